@@ -1,0 +1,38 @@
+# `make demo` and `make test` work on a bare Debian or Ubuntu machine that has Python 3.11 or later.
+PYTHON ?= python3
+BIN := .venv/bin
+LAYERS := app controller core hal sim vision
+SYSTEM_PACKAGES := libegl1 libgl1 libgl1-mesa-dri python3-venv python3-dev g++
+SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
+# The CPU build. Users with a GPU install their own torch, and any later one will do.
+TORCH ?= torch==2.13.0
+
+.PHONY: demo test lint system
+
+demo: .venv/.runtime
+	$(BIN)/cranepilot demo
+
+test: .venv/.development
+	$(BIN)/pytest
+
+lint: .venv/.development
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	@# mypy and import-linter cannot follow the mapping of folders into the cranepilot package.
+	@mkdir -p .typing/cranepilot && for layer in $(LAYERS); do ln -sfn ../../$$layer .typing/cranepilot/$$layer; done
+	$(BIN)/mypy
+	PYTHONPATH=.typing $(BIN)/lint-imports
+
+system:
+	@if command -v apt-get >/dev/null && ! dpkg -s $(SYSTEM_PACKAGES) >/dev/null 2>&1; then \
+		$(SUDO) apt-get update -qq && $(SUDO) env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq $(SYSTEM_PACKAGES); \
+	fi
+
+.venv/.runtime: pyproject.toml | system
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+.venv/.development: .venv/.runtime
+	$(BIN)/pip install --quiet $(TORCH) --editable '.[train,dev]'
+	touch $@

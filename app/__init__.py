@@ -1,0 +1,1 @@
+"""Face people: commands, and the wiring of parts."""

@@ -1,0 +1,1 @@
+"""A thin file per command. Heavy imports wait inside functions, so that --help is quick."""

@@ -1,0 +1,1 @@
+"""Decide what the crane does next."""

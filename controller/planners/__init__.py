@@ -1,0 +1,1 @@
+"""Control laws: from an estimate to speed set-points."""

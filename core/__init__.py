@@ -1,0 +1,1 @@
+"""What every layer speaks: errors, transforms, container geometry and settings."""

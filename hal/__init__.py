@@ -1,0 +1,1 @@
+"""Touch hardware: cameras, links and the PLC's messages."""

@@ -1,0 +1,1 @@
+"""Wires that carry (identifier, 8 bytes) frames."""

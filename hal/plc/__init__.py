@@ -1,0 +1,1 @@
+"""What the PLC's engineer needs from us."""

@@ -1,0 +1,1 @@
+"""Stand in for the crane, its PLC and its cameras."""

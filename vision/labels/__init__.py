@@ -1,0 +1,1 @@
+"""Labelled images as annotation tools save them."""

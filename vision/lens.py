@@ -1,0 +1,101 @@
+"""A calibrated lens: between rays in the optical frame and pixels."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+import cv2
+import numpy as np
+import yaml
+from numpy.typing import ArrayLike
+from pydantic import BaseModel, Field, FiniteFloat, model_validator
+
+from cranepilot.core.arrays import Floats
+from cranepilot.core.errors import InputError
+from cranepilot.core.files import read_text
+from cranepilot.core.settings import validate
+
+_COEFFICIENT_COUNTS = {"plumb_bob": (4, 5), "rational_polynomial": (8,)}
+_UNDISTORT_CRITERIA = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 40, 1e-4)
+
+
+@dataclass(frozen=True, eq=False)
+class Lens:
+    size_px: tuple[int, int]
+    matrix: Floats
+    distortion: Floats  # OpenCV's order: k1, k2, p1, p2, k3, k4, k5, k6
+
+    @property
+    def focal_px(self) -> float:
+        return float(np.sqrt(self.matrix[0, 0] * self.matrix[1, 1]))
+
+    def pixels(self, rays: ArrayLike) -> Floats:
+        """Where rays (x/z, y/z) fall in the image."""
+        rays = np.asarray(rays)
+        x, y = rays[..., 0], rays[..., 1]
+        k1, k2, p1, p2, k3, k4, k5, k6 = self.distortion
+        r2 = x * x + y * y
+        radial = (1 + r2 * (k1 + r2 * (k2 + r2 * k3))) / (1 + r2 * (k4 + r2 * (k5 + r2 * k6)))
+        bent_x = x * radial + 2 * p1 * x * y + p2 * (r2 + 2 * x * x)
+        bent_y = y * radial + 2 * p2 * x * y + p1 * (r2 + 2 * y * y)
+        (fx, _, cx), (_, fy, cy), _ = self.matrix
+        return np.stack([fx * bent_x + cx, fy * bent_y + cy], axis=-1)
+
+    def project(self, points_in_camera_m: Floats) -> Floats:
+        return self.pixels(points_in_camera_m[..., :2] / points_in_camera_m[..., 2:])
+
+    def rays(self, pixels: ArrayLike) -> Floats:
+        """The rays (x/z, y/z) through pixels."""
+        points = np.asarray(pixels, dtype=float)
+        found = cv2.undistortImagePoints(
+            points.reshape(-1, 1, 2), self.matrix, self.distortion, None, _UNDISTORT_CRITERIA
+        )
+        rays: Floats = (found.reshape(points.shape) - self.matrix[:2, 2]) / self.matrix.diagonal()[:2]
+        return rays
+
+    def sees(self, points_in_camera_m: Floats) -> bool:
+        """Whether every point is in front of the lens and inside the picture."""
+        if points_in_camera_m[..., 2].min() <= 0:
+            return False
+        rays = points_in_camera_m[..., :2] / points_in_camera_m[..., 2:]
+        pixels = self.pixels(rays)
+        inside = (pixels >= 0).all() and (pixels <= np.subtract(self.size_px, 1)).all()
+        # Far outside the field of view, the distortion polynomial folds points back into the picture.
+        return bool(inside and np.allclose(self.rays(pixels), rays, atol=0.01))
+
+
+class _Numbers(BaseModel):
+    data: list[FiniteFloat]
+
+
+class _CameraInfo(BaseModel):
+    image_width: Annotated[int, Field(gt=0, le=16384)]
+    image_height: Annotated[int, Field(gt=0, le=16384)]
+    camera_matrix: _Numbers
+    distortion_model: Literal["plumb_bob", "rational_polynomial"]
+    distortion_coefficients: _Numbers
+
+    @model_validator(mode="after")
+    def _is_a_lens(self) -> Self:
+        matrix = self.camera_matrix.data
+        if len(matrix) != 9 or min(matrix[0], matrix[4]) <= 0 or matrix[6:] != [0, 0, 1]:
+            raise ValueError("camera_matrix: data should be [fx, 0, cx, 0, fy, cy, 0, 0, 1] with fx and fy above 0")
+        counts = _COEFFICIENT_COUNTS[self.distortion_model]
+        if len(self.distortion_coefficients.data) not in counts:
+            raise ValueError(f"distortion_coefficients: {self.distortion_model} takes {counts[-1]} numbers")
+        return self
+
+
+def read_lens(path: Path) -> Lens:
+    """Read a ROS camera_info YAML file."""
+    try:
+        content = yaml.safe_load(read_text(path))
+    except yaml.YAMLError as error:
+        raise InputError(f"{path}: not valid YAML: {' '.join(str(error).split())}") from error
+    info = validate(_CameraInfo, content, path)
+    coefficients = info.distortion_coefficients.data
+    return Lens(
+        (info.image_width, info.image_height),
+        np.reshape(info.camera_matrix.data, (3, 3)),
+        np.pad(coefficients, (0, 8 - len(coefficients))),
+    )

@@ -1,0 +1,1 @@
+"""From pixels to lockhole centres, and from centres to the target's pose."""

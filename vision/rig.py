@@ -1,0 +1,104 @@
+"""A rig: the cameras on a spreader, each with its lens and its mount."""
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Literal
+
+import numpy as np
+from pydantic import Field, field_validator
+
+from cranepilot.core.arrays import Floats
+from cranepilot.core.container import HOLE_SPACING_ALONG_M
+from cranepilot.core.errors import InputError
+from cranepilot.core.settings import Settings, read_toml
+from cranepilot.core.transforms import transform
+from cranepilot.vision.lens import Lens, read_lens
+
+BUILT_IN_RIGS = {path.stem: path for path in sorted((Path(__file__).parent / "rigs").glob("*.toml"))}
+_MOUNT_SIGNS = {"front": 1, "centre": 0, "rear": -1}
+_MOST_CAMERAS = 16
+
+Mount = Literal["front", "rear", "centre"]
+
+
+@dataclass(frozen=True, eq=False)
+class RigCamera:
+    name: str
+    lens: Lens
+    mount: Mount
+    mount_from_camera: Floats
+    # How far the true mount may be from this one, as one sigma on each axis.
+    position_sigma_m: float
+    rotation_sigma_rad: float
+
+    def spreader_from_camera(self, size_ft: int) -> Floats:
+        """End beams slide with the telescope, so a camera's place depends on the size in use."""
+        pose = self.mount_from_camera.copy()
+        pose[0, 3] += _MOUNT_SIGNS[self.mount] * HOLE_SPACING_ALONG_M[size_ft] / 2
+        return pose
+
+
+Rig = dict[str, RigCamera]
+
+
+class _CameraEntry(Settings):
+    name: Annotated[str, Field(pattern=r"^[^=]+$")]
+    intrinsics: Annotated[str, Field(min_length=1)]
+    mount: Mount
+    position_m: tuple[float, float, float]
+    rotation_xyzw: tuple[float, float, float, float]
+    position_sigma_mm: Annotated[float, Field(ge=0, le=100)] = 1.0
+    rotation_sigma_deg: Annotated[float, Field(ge=0, le=5)] = 0.05
+
+    @field_validator("position_m")
+    @classmethod
+    def _is_on_the_spreader(cls, position_m: tuple[float, ...]) -> tuple[float, ...]:
+        if max(map(abs, position_m)) > 10:
+            raise ValueError("more than 10 m from its mount; give the position in metres")
+        return position_m
+
+    @field_validator("rotation_xyzw")
+    @classmethod
+    def _is_a_rotation(cls, xyzw: tuple[float, ...]) -> tuple[float, ...]:
+        if abs(math.hypot(*xyzw) - 1) > 0.01:
+            raise ValueError(f"its length is {math.hypot(*xyzw):.3g}; give a unit quaternion in the order x, y, z, w")
+        return xyzw
+
+
+class _RigFile(Settings):
+    camera: Annotated[list[_CameraEntry], Field(min_length=1, max_length=_MOST_CAMERAS)]
+
+    @field_validator("camera")
+    @classmethod
+    def _names_differ(cls, cameras: list[_CameraEntry]) -> list[_CameraEntry]:
+        names = [camera.name for camera in cameras]
+        if repeated := {name for name in names if names.count(name) > 1}:
+            raise ValueError(f"two cameras are named {min(repeated)!r}; give each its own name")
+        return cameras
+
+
+def _rotation(xyzw: tuple[float, ...]) -> Floats:
+    # scipy.spatial would do this, but importing it takes longer than all the rest of `align`.
+    *axis, w = np.divide(xyzw, math.hypot(*xyzw))
+    cross = np.cross(np.eye(3), axis)
+    rotation: Floats = np.eye(3) + 2 * w * cross + 2 * cross @ cross
+    return rotation
+
+
+def load_rig(name_or_file: str | Path) -> Rig:
+    """A built-in rig by name, or a rig file."""
+    path = BUILT_IN_RIGS.get(str(name_or_file), Path(name_or_file))
+    if not path.suffix and not path.is_file():
+        raise InputError(f"{name_or_file}: no such rig; give a rig file or one of {', '.join(BUILT_IN_RIGS)}")
+    return {
+        entry.name: RigCamera(
+            entry.name,
+            read_lens(path.parent / entry.intrinsics.replace("\\", "/")),
+            entry.mount,
+            transform(entry.position_m, _rotation(entry.rotation_xyzw)),
+            entry.position_sigma_mm / 1000,
+            math.radians(entry.rotation_sigma_deg),
+        )
+        for entry in read_toml(_RigFile, path).camera
+    }
