@@ -1,0 +1,171 @@
+"""A Kalman filter that follows one target from late sightings and the drives' feedback.
+
+The filter stands at the time of the newest sighting, and the pendulum model carries it from there to any other time.
+Whatever biases a sighting is a state too: the container's tilt and spacings, each camera's mounting error and each
+view's slow drift. Their effects change with height, so the descent itself tells them apart from the offset.
+"""
+
+import math
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+
+import numpy as np
+
+from cranepilot.controller.crane import Crane
+from cranepilot.controller.drives import DriveHistory
+from cranepilot.controller.planners.planner import SWAYING, Sway
+from cranepilot.core.arrays import Floats
+from cranepilot.core.transforms import rotation_zyx
+from cranepilot.vision.lockholes.geometry import PITCH, POSE_SIZE, SHAPE_SIGMAS, YAW, HoleGeometry, Z
+from cranepilot.vision.lockholes.pose import corner_sigmas_m
+from cranepilot.vision.lockholes.sighting import Sighting
+
+# Three states each, for x, y and yaw along the crane's axes: the spreader's place from the target, its rate, where
+# it would hang in still air with the drives at zero, and the wind's push. Then the same origin for the hoist.
+_PLACE, _RATE, _ORIGIN, _WIND = (np.arange(start, start + 3) for start in (0, 3, 6, 9))
+_HOIST_ORIGIN = 12
+_SHAPE = np.arange(13, 18)
+_CORE = 18
+
+_FIRST_SIGMAS = np.concatenate(
+    [[0.05, 0.05, 0.01], [0.1, 0.1, 0.005], [0.15, 0.15, 0.01], [0.02, 0.05, 0.003], [0.2], SHAPE_SIGMAS]
+)
+# How far each state wanders in a second. The wind pushes hardest side-on, and the spreader rocks on its ropes.
+_WANDER = np.concatenate(
+    [[0, 0, 0], [1e-3, 1e-3, 1e-4], [0, 0, 0], [3e-3, 7e-3, 3e-4], [1.5e-3], [5e-5, 2e-4, 0, 0, 1e-3]]
+)
+_DRIFT_SHARE = 0.7  # of a sighting's sigma
+_DRIFT_S = 3.0
+_OUTLIER_CHI_SQUARE = 25.0
+_LATEST_SIGHTING_S = 0.6
+
+
+@dataclass(frozen=True)
+class Estimate:
+    pose: Floats
+    sigma_m: float  # at the worst corner
+    gap_m: float  # down to the highest casting
+    sway: Sway
+
+
+class Estimator:
+    def __init__(self, geometry: HoleGeometry, crane: Crane, drives: DriveHistory, pose: Floats, time_s: float) -> None:
+        """Start from a first fix, which only says where to linearise: its sightings are still to be fused."""
+        self._geometry, self._crane, self._drives = geometry, crane, drives
+        self._time_s = time_s
+        positions = drives.positions(time_s)
+        self._mean = np.zeros(_CORE)
+        self._mean[_PLACE] = -rotation_zyx(positions[YAW]) @ pose[SWAYING]
+        self._mean[_ORIGIN] = self._mean[_PLACE] - positions[SWAYING]
+        self._mean[_HOIST_ORIGIN] = pose[Z] + positions[Z]
+        self._covariance = np.diag(_FIRST_SIGMAS**2)
+        self._biases: dict[Hashable, slice] = {}
+        self._fading_per_s = np.zeros(_CORE)
+
+    def pose(self, time_s: float) -> Floats:
+        return self._pose(self._carried(time_s)[0], time_s)[0]
+
+    def estimate(self, now_s: float) -> Estimate:
+        self._advance(now_s - _LATEST_SIGHTING_S)
+        core, transition = self._carried(now_s)
+        pose, by_core = self._pose(core, now_s)
+        covariance = transition @ self._covariance[:_CORE, :_CORE] @ transition.T
+        size_ft, positions = self._geometry.size_ft, self._drives.positions(now_s)
+        frequencies_radps = self._frequencies_radps(positions)
+        rest = positions[SWAYING] + core[_ORIGIN] + core[_WIND] / frequencies_radps**2
+        return Estimate(
+            pose,
+            float(corner_sigmas_m(size_ft, by_core @ covariance @ by_core.T).max()),
+            float(-self._geometry.holes_m(pose)[:, 2].max()),
+            Sway(core[_PLACE], core[_RATE], rest, self._drives.speeds[SWAYING], frequencies_radps),
+        )
+
+    def fuse(self, sightings: Sequence[Sighting], hidden_below_m: float) -> list[Sighting]:
+        """Fuse each sighting at its own time, in any order of arrival. Returns those that it believed."""
+        believed = []
+        for time_s, together in groupby(sorted(sightings, key=lambda seen: seen.time_s), lambda seen: seen.time_s):
+            if time_s > self._time_s - _LATEST_SIGHTING_S:
+                self._advance(time_s)
+                believed += self._update(list(together), time_s, hidden_below_m)
+        return believed
+
+    def _update(self, sightings: list[Sighting], time_s: float, hidden_below_m: float) -> list[Sighting]:
+        views = [(sighting.camera, sighting.corner) for sighting in sightings]
+        biases = [(self._bias(view[0], 6, 0.0), self._bias(view, 3, 1 / _DRIFT_S)) for view in views]
+        core, transition = self._carried(time_s)
+        pose, by_core = self._pose(core, time_s)
+        looks, sigmas = self._geometry.measured(sightings)
+        expected = self._geometry.expected(pose, views)
+        jacobian = np.zeros((len(views), 3, len(self._mean)))
+        jacobian[:, :, :_CORE] = expected.by_pose @ (by_core @ transition)
+        for row, (mount, drift) in enumerate(biases):
+            jacobian[row, :, mount] = expected.by_mount[row]
+            jacobian[row, :, drift] = np.diag(_DRIFT_SHARE * sigmas[row])
+        residuals = looks - expected.values - jacobian[:, :, _CORE:] @ self._mean[_CORE:]
+
+        spreads = jacobian @ self._covariance @ jacobian.mT + sigmas[:, None] ** 2 * np.eye(3)
+        chi_squares = (residuals[:, None] @ np.linalg.solve(spreads, residuals[..., None])).ravel()
+        depths_m = -self._geometry.holes_m(pose)[[corner for _, corner in views], 2]
+        good = (chi_squares < _OUTLIER_CHI_SQUARE) & (depths_m > hidden_below_m)
+        if good.any():
+            rows, variances = jacobian[good].reshape(-1, len(self._mean)), sigmas[good].ravel() ** 2
+            shared = rows @ self._covariance
+            gain = np.linalg.solve(shared @ rows.T + np.diag(variances), shared).T
+            self._mean += gain @ residuals[good].ravel()
+            covariance = self._covariance - gain @ shared
+            self._covariance = (covariance + covariance.T) / 2
+        return [sighting for sighting, kept in zip(sightings, good, strict=True) if kept]
+
+    def _bias(self, key: Hashable, count: int, fading_per_s: float) -> slice:
+        """The states of a bias, in units of its own sigma. They are added when first needed."""
+        if key not in self._biases:
+            states = self._biases[key] = slice(len(self._mean), len(self._mean) + count)
+            self._mean = np.pad(self._mean, (0, count))
+            self._fading_per_s = np.pad(self._fading_per_s, (0, count), constant_values=fading_per_s)
+            self._covariance = np.pad(self._covariance, (0, count))
+            self._covariance[states, states] = np.eye(count)
+        return self._biases[key]
+
+    def _advance(self, time_s: float) -> None:
+        if (step_s := time_s - self._time_s) <= 0:
+            return
+        kept = np.exp(-self._fading_per_s * step_s)
+        transition, noise = np.diag(kept), 1 - kept**2
+        self._mean *= kept
+        self._mean[:_CORE], transition[:_CORE, :_CORE] = self._carried(time_s)
+        noise[:_CORE] = _WANDER**2 * step_s
+        self._covariance = transition @ self._covariance @ transition.T + np.diag(noise)
+        self._time_s = time_s
+
+    def _carried(self, time_s: float) -> tuple[Floats, Floats]:
+        """The core states at a nearby time, earlier or later, and their derivatives by the present ones."""
+        transition, step_s = np.eye(_CORE), time_s - self._time_s
+        if math.isclose(step_s, 0, abs_tol=1e-6):
+            return self._mean[:_CORE], transition
+        before, after = self._drives.positions(self._time_s), self._drives.positions(time_s)
+        radps = self._frequencies_radps((before + after) / 2)
+        cos, sin = np.cos(radps * step_s), np.sin(radps * step_s)
+        transition[_PLACE, _PLACE] = transition[_RATE, _RATE] = cos
+        transition[_PLACE, _RATE], transition[_RATE, _PLACE] = sin / radps, -sin * radps
+        transition[_PLACE, _ORIGIN], transition[_RATE, _ORIGIN] = 1 - cos, sin * radps
+        transition[_PLACE, _WIND], transition[_RATE, _WIND] = (1 - cos) / radps**2, sin / radps
+        core = transition @ self._mean[:_CORE]
+        start, speed = before[SWAYING], (after - before)[SWAYING] / step_s
+        core[_PLACE] += start * (1 - cos) + speed * (step_s - sin / radps)
+        core[_RATE] += start * sin * radps + speed * (1 - cos)
+        return core, transition
+
+    def _pose(self, core: Floats, time_s: float) -> tuple[Floats, Floats]:
+        """The pose vector, and its derivatives by the core states."""
+        positions = self._drives.positions(time_s)
+        by_core = np.zeros((POSE_SIZE, _CORE))
+        by_core[SWAYING, :3] = -rotation_zyx(-positions[YAW])
+        by_core[Z, _HOIST_ORIGIN] = 1
+        by_core[PITCH:, _SHAPE] = np.eye(len(_SHAPE))
+        pose = by_core @ core
+        pose[Z] -= positions[Z]
+        return pose, by_core
+
+    def _frequencies_radps(self, positions: Floats) -> Floats:
+        return np.array(self._crane.sway_radps(-positions[Z], self._geometry.size_ft))

@@ -1,0 +1,92 @@
+"""Everything that can happen to a move: its consequence, and the words that the operator sees."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import NamedTuple
+
+
+class Action(IntEnum):
+    """In rising order of severity; the worst one in a tick wins."""
+
+    INFORM = 0
+    HOLD = 1
+    RETREAT = 2
+    FAULT = 3
+
+
+class Event(IntEnum):
+    """The values go to the PLC."""
+
+    WAITING_FOR_PLC = 1
+    WAITING_FOR_CONSENT = 2
+    SEARCHING = 3
+    CAMERA_BLIND = 4
+    LOCKED = 5
+    VISION_STALE = 10
+    FAR_CORNERS_UNCERTAIN = 11
+    OFFSET_UNCERTAIN = 12
+    DRIFTED = 20
+    MISSED = 21
+    LINK_STALE = 30
+    CONSENT_WITHDRAWN = 31
+    BAD_STATUS = 32
+    NOT_READY = 33
+    NO_TARGET = 34
+    UNSEATED = 35
+    LOCKS_STUCK = 36
+    OUT_OF_ATTEMPTS = 37
+    OUT_OF_TIME = 38
+
+
+class Response(NamedTuple):
+    action: Action
+    what: str
+    cure: str = ""
+
+
+RESPONSES = {
+    Event.WAITING_FOR_PLC: Response(Action.INFORM, "Waiting for the PLC", "Check the link"),
+    Event.WAITING_FOR_CONSENT: Response(Action.INFORM, "Waiting for a job and the operator's consent"),
+    Event.SEARCHING: Response(Action.INFORM, "Looking for the container"),
+    Event.CAMERA_BLIND: Response(Action.INFORM, "A camera sees no lockhole", "Check its lens and cable"),
+    Event.LOCKED: Response(Action.INFORM, "All four twistlocks are locked"),
+    Event.VISION_STALE: Response(Action.HOLD, "Cameras lost the lockholes", "Check lenses and lighting"),
+    Event.FAR_CORNERS_UNCERTAIN: Response(
+        Action.HOLD, "The far corners are too uncertain to land", "Landing needs a lockhole in sight at each end"
+    ),
+    Event.OFFSET_UNCERTAIN: Response(Action.HOLD, "The offset is too uncertain to land", "Calibrate the cameras"),
+    Event.DRIFTED: Response(Action.RETREAT, "Drifted off the holes during the drop; lifting to try again"),
+    Event.MISSED: Response(Action.RETREAT, "The spreader did not seat; lifting clear"),
+    Event.LINK_STALE: Response(Action.FAULT, "The PLC went silent", "Check the link"),
+    Event.CONSENT_WITHDRAWN: Response(Action.FAULT, "The job or the operator's consent was withdrawn"),
+    Event.BAD_STATUS: Response(
+        Action.FAULT, "The PLC's spreader size or rope length is unusable", "Check the telescope and the PLC's scaling"
+    ),
+    Event.NOT_READY: Response(Action.FAULT, "The spreader is not hanging free and unlocked", "Unlock and hoist clear"),
+    Event.NO_TARGET: Response(
+        Action.FAULT, "Cameras found no container", "Check lenses, lighting and the spreader's size"
+    ),
+    Event.UNSEATED: Response(Action.FAULT, "The spreader came unseated while locking", "Check the landed pins"),
+    Event.LOCKS_STUCK: Response(Action.FAULT, "The twistlocks did not lock", "Check them before hoisting"),
+    Event.OUT_OF_ATTEMPTS: Response(Action.FAULT, "No attempt seated the spreader", "Check the holes and land by hand"),
+    Event.OUT_OF_TIME: Response(
+        Action.FAULT, "The spreader would not hold still over the holes", "Wait for less wind or land by hand"
+    ),
+}
+
+
+@dataclass(frozen=True)
+class Notice:
+    """An event as it happened."""
+
+    event: Event
+    detail: str = ""
+
+    @property
+    def action(self) -> Action:
+        return RESPONSES[self.event].action
+
+    @property
+    def text(self) -> str:
+        _, what, cure = RESPONSES[self.event]
+        return what + (f" ({self.detail})" if self.detail else "") + (f". {cure}" if cure else "")

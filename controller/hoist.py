@@ -1,0 +1,32 @@
+"""How fast to hoist. Gaps are down to the highest casting, and speeds are positive upwards."""
+
+import math
+
+from cranepilot.controller.settings import TICK_S, PilotSettings
+
+_BRAKING_SHARE = 0.8  # of the hoist's top acceleration
+_SETTLING_PER_S = 3.0
+_SEATING_MPS = 0.12
+_SEATING_GAP_M = 0.05
+# Far off the target it stays this much higher per metre of error, which keeps the holes in the cameras' view.
+_FUNNEL_SLOPE = 6.0
+_FUNNEL_THROAT_M = 0.06
+
+
+def climb_mps(settings: PilotSettings, climb_m: float, speed_mps: float) -> float:
+    """The fastest speed from which the hoist still stops after climbing this far (or sinking, if negative)."""
+    crane = settings.crane
+    left_m = climb_m - speed_mps * (crane.drive_lag_s + TICK_S)
+    braking_mps = math.sqrt(2 * _BRAKING_SHARE * crane.hoist_mps2 * abs(left_m))
+    return math.copysign(min(crane.hoist_mps, braking_mps, _SETTLING_PER_S * abs(left_m)), left_m)
+
+
+def approach_mps(settings: PilotSettings, gap_m: float, corner_error_m: float, speed_mps: float) -> float:
+    """Down to the hover, no lower than the error allows."""
+    funnel_m = settings.hover_m + _FUNNEL_SLOPE * max(0.0, corner_error_m - _FUNNEL_THROAT_M)
+    return climb_mps(settings, max(settings.hover_m, min(gap_m, funnel_m)) - gap_m, speed_mps)
+
+
+def drop_mps(settings: PilotSettings, gap_m: float) -> float:
+    """Briskly through the blind stretch, then gently onto the castings until the ropes go slack."""
+    return -settings.drop_mps if gap_m > _SEATING_GAP_M else -min(settings.drop_mps, _SEATING_MPS)

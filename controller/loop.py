@@ -1,0 +1,34 @@
+"""The one loop that joins a clock, cameras, perception and a link to the pilot, in simulation and on a crane."""
+
+from collections.abc import Iterator, Sequence
+
+from cranepilot.controller.pilot import Pilot
+from cranepilot.controller.settings import TICK_S
+from cranepilot.controller.tick import Inputs, Tick
+from cranepilot.hal.cameras.frame import Camera, Frame
+from cranepilot.hal.clock import Clock
+from cranepilot.hal.codec import Receiver, Sender
+from cranepilot.hal.links.link import Link
+from cranepilot.hal.messages import Command, Status
+from cranepilot.vision.lockholes.sighting import Observation, Perception
+
+
+def run_loop(
+    pilot: Pilot, clock: Clock, cameras: Sequence[Camera], perception: Perception, link: Link
+) -> Iterator[tuple[Tick, list[Frame]]]:
+    """Yield each tick, once its command is sent, with the frames that were new in it. The caller decides when to stop."""
+    sender, receiver = Sender(Command), Receiver(Status)
+    due_s = clock.now_s()
+    while True:
+        frames = [frame for camera in cameras if (frame := camera.latest())]
+        size_ft = pilot.size_ft
+        observation = perception.observe(frames, size_ft, pilot.predict) if frames and size_ft else Observation()
+        # Read after perception, which may have taken a while.
+        now_s = clock.now_s()
+        status = receiver.poll(link.receive(), now_s)
+        tick = pilot.step(Inputs(now_s, status, observation, receiver.problem))
+        link.send(sender.pack(tick.command, now_s))
+        yield tick, frames
+        # After an overrun, carry on from now instead of rushing through the missed ticks.
+        due_s = max(due_s + TICK_S, clock.now_s())
+        clock.wait_until(due_s)

@@ -1,0 +1,46 @@
+"""The stages of a move and the ways between them. Nothing leaves `done` or `fault`: a new move gets a new machine."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+from transitions import Machine
+
+from cranepilot.controller.events import Action, Notice
+from cranepilot.hal.messages import State
+
+FINAL = (State.DONE, State.FAULT)
+_STAGES = (State.IDLE, State.ACQUIRE, State.ALIGN, State.DESCEND, State.LAND, State.LOCK, State.DONE)
+_TRANSITIONS = [
+    *(["proceed", stage, following] for stage, following in pairwise(_STAGES)),
+    ["proceed", [State.HOLD, State.RETREAT], State.ACQUIRE],
+    ["hold", [State.ALIGN, State.DESCEND, State.LAND], State.HOLD],
+    ["retreat", State.LAND, State.RETREAT],
+    ["fault", [state for state in State if state not in FINAL], State.FAULT],
+]
+
+
+class MoveMachine:
+    state: State
+
+    def __init__(self, hold_timeout_s: float) -> None:
+        self._machine = Machine(
+            self, State, State.IDLE, _TRANSITIONS, auto_transitions=False, ignore_invalid_triggers=True
+        )
+        self._hold_timeout_s = hold_timeout_s
+        self.entered_s = 0.0
+        self.cause: Notice | None = None  # why it is in hold, retreat or fault
+
+    def step(self, notices: Sequence[Notice], stage_complete: bool, now_s: float) -> None:
+        """Make at most one transition: for the worst notice if there is one, or else onwards."""
+        worst = max((notice for notice in notices if notice.action), key=lambda notice: notice.action, default=None)
+        if worst is None:
+            if stage_complete:
+                self._fire("proceed", None, now_s)
+        elif self.state is State.HOLD and now_s - self.entered_s > self._hold_timeout_s:
+            self._fire("fault", worst, now_s)
+        else:
+            self._fire(Action(worst.action).name.lower(), worst, now_s)
+
+    def _fire(self, trigger: str, cause: Notice | None, now_s: float) -> None:
+        if self._machine.dispatch(trigger):
+            self.entered_s, self.cause = now_s, cause

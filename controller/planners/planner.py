@@ -1,0 +1,37 @@
+"""The planner seam: from how the spreader swings to what the gantry, trolley and skew drives should do."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Protocol
+
+from cranepilot.controller.crane import Crane
+from cranepilot.core.arrays import Floats
+
+# Where x, y and yaw sit in a pose vector, and their drives in `Speeds`.
+SWAYING = [0, 1, 3]
+# The part of the future in which a drop that starts now brings the twistlocks to the holes.
+DROP_WINDOW_S = (0.5, 1.5)
+
+
+@dataclass(frozen=True)
+class Sway:
+    """Each field holds x, y and yaw along the crane's axes, in SI units. Places are measured from the target."""
+
+    place: Floats
+    rate: Floats
+    rest: Floats  # where it would hang in the present wind if the drives stopped here
+    drive_speeds: Floats
+    frequencies_radps: Floats
+
+
+@dataclass(frozen=True)
+class Plan:
+    speeds: Floats  # set-points for the gantry, the trolley and the skew drive
+    forecast: Floats  # (times, 3) places that the planner expects during DROP_WINDOW_S
+
+
+class Planner(Protocol):
+    def plan(self, sway: Sway) -> Plan: ...
+
+
+MakePlanner = Callable[[Crane], Planner]

@@ -1,0 +1,44 @@
+"""The last check on all that goes to the PLC. It knows nothing of estimators or planners, and can only take away."""
+
+import math
+from dataclasses import replace
+
+from cranepilot.controller.crane import Crane
+from cranepilot.hal.messages import ALL_PINS, STOPPED, Command, Locks, Quality, State, Status
+
+_MOVING = (State.ALIGN, State.DESCEND, State.LAND, State.RETREAT)
+_FASTEST_LANDING_MPS = 0.28
+
+
+def gate(command: Command, status: Status | None, crane: Crane, auto: bool) -> Command:
+    """`status` is None when the link is stale."""
+    offset = (command.offset_x_m, command.offset_y_m, command.offset_z_m, command.offset_yaw_rad, command.sigma_m)
+    sound = all(map(math.isfinite, (*offset, *command.speeds)))
+    if not sound:
+        command = Command(state=command.state, event=command.event)
+    if not (auto and command.drive and status and status.consent):
+        return _with(command, STOPPED, drive=False, lock=False)
+
+    tops = crane.top_speeds if command.state in _MOVING else STOPPED
+    gantry, trolley, hoist, skew = (min(max(speed, -top), top) for speed, top in zip(command.speeds, tops, strict=True))
+    blind = command.quality is Quality.NONE
+    if status.landed_pins or blind:
+        gantry = trolley = skew = 0.0
+    if abs(status.skew_rad) >= math.radians(crane.skew_deg) and skew * status.skew_rad > 0:
+        skew = 0.0
+    # Once a pin is down the holes cannot be seen, and all that is left is to let the ropes go slack.
+    if status.slack_rope or (blind and not status.landed_pins):
+        hoist = max(hoist, 0.0)
+    if command.state is State.LAND:
+        hoist = max(hoist, -_FASTEST_LANDING_MPS)
+    if status.locks is not Locks.UNLOCKED:
+        hoist = 0.0
+    lock = command.lock and command.state is State.LOCK and status.landed_pins == ALL_PINS and status.slack_rope
+    return _with(command, (gantry, trolley, hoist, skew), drive=True, lock=lock)
+
+
+def _with(command: Command, speeds: tuple[float, ...], drive: bool, lock: bool) -> Command:
+    gantry, trolley, hoist, skew = speeds
+    return replace(
+        command, gantry_mps=gantry, trolley_mps=trolley, hoist_mps=hoist, skew_radps=skew, drive=drive, lock=lock
+    )

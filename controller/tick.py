@@ -1,0 +1,46 @@
+"""What goes into one step of the pilot, and what comes out."""
+
+from dataclasses import dataclass, field
+
+from cranepilot.controller.events import Notice
+from cranepilot.core.arrays import Floats
+from cranepilot.hal.codec import Received
+from cranepilot.hal.messages import Command, Quality, State, Status
+from cranepilot.vision.lockholes.sighting import Observation, Sighting
+
+
+@dataclass(frozen=True)
+class Inputs:
+    time_s: float
+    status: Received[Status] | None  # None while the link is stale
+    observation: Observation = field(default_factory=Observation)
+    link_problem: str = ""
+
+
+@dataclass(frozen=True)
+class Offset:
+    """Where the target is now, in the spreader frame."""
+
+    x_m: float
+    y_m: float
+    z_m: float
+    yaw_rad: float
+    sigma_m: float  # expected root-mean-square horizontal error at the worst corner
+    corner_error_m: float
+
+
+@dataclass(frozen=True)
+class Tick:
+    inputs: Inputs
+    state: State
+    quality: Quality
+    offset: Offset | None  # None exactly when the quality is
+    pose: Floats | None  # the whole pose vector behind the offset, for drawing
+    sightings: tuple[Sighting, ...]  # those of the inputs that the estimator believed
+    events: tuple[Notice, ...]  # those that began in this tick
+    reason: str  # why it is in hold, retreat or fault
+    command: Command
+
+    @property
+    def time_s(self) -> float:
+        return self.inputs.time_s

@@ -1,0 +1,74 @@
+"""The life of a track: found from a first fix, kept while sightings agree with it, and dropped when they stop."""
+
+import math
+from collections.abc import Sequence
+
+from cranepilot.controller.drives import DriveHistory
+from cranepilot.controller.estimator import Estimate, Estimator
+from cranepilot.controller.settings import PilotSettings
+from cranepilot.core.arrays import Floats
+from cranepilot.core.container import CORNER_SIGNS
+from cranepilot.hal.messages import Quality
+from cranepilot.vision.lockholes.geometry import HoleGeometry
+from cranepilot.vision.lockholes.pose import solve_pose
+from cranepilot.vision.lockholes.sighting import Sighting
+
+_LOST_AFTER_S = 0.8
+_SETTLED_AFTER_S = 0.4  # by then the swing's speed is known
+_WORST_MISFIT = 10.0  # per spare measurement
+
+
+class Track:
+    def __init__(self, geometry: HoleGeometry, settings: PilotSettings, drives: DriveHistory) -> None:
+        self.geometry, self._settings, self._drives = geometry, settings, drives
+        self._estimator: Estimator | None = None
+        self._found_s = -math.inf
+        self._ends_seen_s: dict[float, float] = {}
+        self.estimate: Estimate | None = None
+        self.quality = Quality.NONE
+        self.settled = False
+
+    def predict(self, time_s: float) -> Floats | None:
+        return self._estimator.pose(time_s) if self._estimator else None
+
+    def forget(self) -> None:
+        self._estimator, self.estimate, self.quality, self.settled = None, None, Quality.NONE, False
+
+    @property
+    def far_end_unseen_s(self) -> float:
+        """For how long only one end of the container has been in sight."""
+        return max(self._ends_seen_s.values()) - min(self._ends_seen_s.values())
+
+    def update(self, sightings: Sequence[Sighting], now_s: float) -> list[Sighting]:
+        """Returns the sightings that it believed."""
+        settings = self._settings
+        if not self._estimator:
+            self._start(sightings, now_s)
+        if not self._estimator:
+            return []
+        believed = self._estimator.fuse(sightings, settings.hidden_below_m)
+        self._ends_seen_s |= {CORNER_SIGNS[sighting.corner, 0]: now_s for sighting in believed}
+        estimate = self._estimator.estimate(now_s)
+        unseen_s = now_s - max(self._ends_seen_s.values())
+        hidden = estimate.gap_m < (settings.hidden_below_m + settings.hover_m) / 2
+        if unseen_s <= settings.stale_vision_s:
+            self.quality = Quality.MEASURED
+        elif hidden and unseen_s <= settings.predict_for_s:
+            self.quality = Quality.PREDICTED
+        elif unseen_s <= _LOST_AFTER_S:
+            self.quality = Quality.NONE
+        else:
+            self.forget()
+        self.estimate = estimate if self.quality else None
+        self.settled = bool(self.quality) and now_s - self._found_s >= _SETTLED_AFTER_S
+        return believed
+
+    def _start(self, sightings: Sequence[Sighting], now_s: float) -> None:
+        if len({sighting.corner for sighting in sightings}) < 2:
+            return
+        fit = solve_pose(self.geometry, sightings)
+        if fit.misfit <= _WORST_MISFIT * fit.spare_measurements:
+            first_s = min(sighting.time_s for sighting in sightings)
+            self._estimator = Estimator(self.geometry, self._settings.crane, self._drives, fit.pose, first_s)
+            self._found_s = now_s
+            self._ends_seen_s = dict.fromkeys(CORNER_SIGNS[:, 0], -math.inf)

@@ -1,0 +1,98 @@
+"""Cycles on an untrusted wire: a message's frames share a counter and a CRC-32, and count whole or not at all."""
+
+import zlib
+from collections import deque
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Generic
+
+from cranepilot.hal.links.link import Packet
+from cranepilot.hal.plc.layout import Layout, Message
+
+TIMEOUT_S = 0.14
+_FRAME_BYTES = 8
+_CRC_BYTES = 4
+_COUNTER_WRAP = 1 << 8
+_CLOCK_WRAP_MS = 1 << 16
+_REMEMBERED_CYCLES = 25
+
+
+class Sender(Generic[Message]):
+    def __init__(self, kind: type[Message]) -> None:
+        self._layout: Layout[Message] = Layout(kind)
+        self._counter = 0
+
+    def pack(self, message: Message, now_s: float) -> list[Packet]:
+        """One cycle. Only this advances the counter, so a frozen sender cannot look alive."""
+        layout = self._layout
+        self._counter = (self._counter + 1) % _COUNTER_WRAP
+        seal = {"sender": layout.sender, "version": layout.version, "clock_ms": round(now_s * 1000) % _CLOCK_WRAP_MS}
+        data = layout.encode(message, self._counter)
+        data.append(layout.seal.encode(seal | {"counter": self._counter, "crc": 0}, strict=False))
+        data[-1] = data[-1][:-_CRC_BYTES] + _crc(data)
+        return list(map(Packet, layout.ids, data))
+
+
+@dataclass(frozen=True)
+class Received(Generic[Message]):
+    message: Message
+    sent_s: float  # on the receiver's clock
+
+
+class Receiver(Generic[Message]):
+    def __init__(self, kind: type[Message], timeout_s: float = TIMEOUT_S) -> None:
+        self._layout: Layout[Message] = Layout(kind)
+        self._timeout_s = timeout_s
+        self._frames = dict.fromkeys(self._layout.ids, b"")
+        self._seal: dict[str, int] | None = None
+        self._lags_ms: deque[int] = deque(maxlen=_REMEMBERED_CYCLES)
+        self._newest: Received[Message] | None = None
+        self.problem = ""  # why sound cycles are being turned away, for the operator
+
+    def poll(self, packets: Iterable[Packet], now_s: float) -> Received[Message] | None:
+        """Take in packets. Returns the newest cycle, or None if that was sent longer ago than the time-out."""
+        accepted = None
+        for packet in packets:
+            if packet.id in self._frames and len(packet.data) == _FRAME_BYTES:
+                self._frames[packet.id] = packet.data
+                data = list(self._frames.values())
+                if _crc(data) == data[-1][-_CRC_BYTES:] and self._admit(data[-1], now_s):
+                    accepted = data
+        if accepted:
+            try:
+                self._newest = Received(self._layout.decode(accepted[:-1]), now_s - self._delay_s())
+            except ValueError as error:
+                self._newest, self.problem = None, str(error)
+        return self._fresh(now_s)
+
+    def _fresh(self, now_s: float) -> Received[Message] | None:
+        return self._newest if self._newest and now_s - self._newest.sent_s <= self._timeout_s else None
+
+    def _admit(self, seal_data: bytes, now_s: float) -> bool:
+        seal, last = self._layout.read_seal(seal_data), self._seal
+        for name, wanted in (("sender", self._layout.sender), ("version", self._layout.version)):
+            if seal[name] != wanted:
+                self.problem = f"its {name} is {seal[name]}, not {wanted}"
+                return False
+        if last:
+            step = _signed(seal["counter"] - last["counter"], _COUNTER_WRAP)
+            # After a time-out any other counter will do, since the sender may have restarted.
+            if step == 0 or (step < 0 and self._fresh(now_s)):
+                return False
+        self._seal, self.problem = seal, ""
+        self._lags_ms.append(round(now_s * 1000) - seal["clock_ms"])
+        return True
+
+    def _delay_s(self) -> float:
+        """How much longer the newest cycle took than the quickest recent one. The clocks need not agree."""
+        newest_ms = self._lags_ms[-1]
+        return max(_signed(newest_ms - lag_ms, _CLOCK_WRAP_MS) for lag_ms in self._lags_ms) / 1000
+
+
+def _crc(data: Sequence[bytes]) -> bytes:
+    # It covers every frame's counter, so frames from different cycles never add up.
+    return zlib.crc32(b"".join(data)[:-_CRC_BYTES]).to_bytes(_CRC_BYTES, "little")
+
+
+def _signed(difference: int, wrap: int) -> int:
+    return (difference + wrap // 2) % wrap - wrap // 2

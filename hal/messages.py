@@ -1,0 +1,85 @@
+"""What the pilot and the PLC tell each other each cycle, in SI units. `plc/cranepilot.dbc` lays it out on the wire."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+
+ALL_PINS = 0b1111
+
+# Gantry along x, trolley along y and hoist upwards in m/s, then skew counter-clockwise in rad/s.
+Speeds = tuple[float, float, float, float]
+STOPPED: Speeds = (0.0, 0.0, 0.0, 0.0)
+
+
+class State(IntEnum):
+    IDLE = 1
+    ACQUIRE = 2
+    ALIGN = 3
+    DESCEND = 4
+    LAND = 5
+    LOCK = 6
+    DONE = 7
+    HOLD = 8
+    RETREAT = 9
+    FAULT = 10
+
+
+class Quality(IntEnum):
+    NONE = 0
+    PREDICTED = 1
+    MEASURED = 2
+
+
+class Locks(IntEnum):
+    NEITHER = 0
+    UNLOCKED = 1
+    LOCKED = 2
+
+
+class Job(IntEnum):
+    NONE = 0
+    PICK = 1
+
+
+@dataclass(frozen=True)
+class _Drives:
+    gantry_mps: float = 0.0
+    trolley_mps: float = 0.0
+    hoist_mps: float = 0.0
+    skew_radps: float = 0.0
+
+    @property
+    def speeds(self) -> Speeds:
+        return self.gantry_mps, self.trolley_mps, self.hoist_mps, self.skew_radps
+
+
+@dataclass(frozen=True)
+class Status(_Drives):
+    """From the PLC. The speeds are measured ones."""
+
+    gantry_m: float = 0.0
+    trolley_m: float = 0.0
+    rope_m: float = 0.0
+    skew_rad: float = 0.0
+    load_kg: float = 0.0
+    slack_rope: bool = False
+    landed_pins: int = 0  # a bit per corner, in the order of CORNER_NAMES
+    locks: Locks = Locks.NEITHER
+    size_ft: int = 0
+    job: Job = Job.NONE
+    consent: bool = False
+
+
+@dataclass(frozen=True)
+class Command(_Drives):
+    """From the pilot. The speeds are set-points; they and `lock` count only while `drive` is set."""
+
+    drive: bool = False
+    lock: bool = False
+    state: State = State.IDLE
+    event: int = 0  # why it holds, retreats or has given up
+    quality: Quality = Quality.NONE
+    offset_x_m: float = 0.0
+    offset_y_m: float = 0.0
+    offset_z_m: float = 0.0
+    offset_yaw_rad: float = 0.0
+    sigma_m: float = 0.0

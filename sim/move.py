@@ -1,0 +1,110 @@
+"""One simulated move, from a scenario and a seed to the referee's verdict."""
+
+import time
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import can
+import numpy as np
+
+from cranepilot.controller.loop import run_loop
+from cranepilot.controller.machine import FINAL
+from cranepilot.controller.pilot import Pilot
+from cranepilot.controller.tick import Tick
+from cranepilot.core.errors import InputError
+from cranepilot.hal.cameras.frame import Camera, Frame
+from cranepilot.hal.links.can import CanLink
+from cranepilot.sim.cameras import BlackCamera, SimulatedCamera, true_rig
+from cranepilot.sim.physics.site import draw_site
+from cranepilot.sim.physics.yard import Yard
+from cranepilot.sim.plc import Plc, VirtualPlc
+from cranepilot.sim.referee import Outcome
+from cranepilot.sim.scenario import Scenario
+from cranepilot.sim.scene import WEATHERS, Snapshot, Weather
+from cranepilot.sim.sensors import MakeSensors, Shoot, camera_sensors
+from cranepilot.sim.world import World
+from cranepilot.vision.rig import load_rig
+
+if TYPE_CHECKING:
+    from cranepilot.vision.lockholes.networks import Networks
+
+# Gets each tick, the frames that were new in it, and the yard at the tick's time.
+OnTick = Callable[[Tick, Sequence[Frame], Snapshot], None]
+
+_AT_REST = 0.002  # m/s or rad/s
+
+
+@dataclass(frozen=True)
+class MoveResult:
+    seed: int
+    outcome: Outcome
+    attempts: int
+    touchdown_error_mm: float | None
+    touchdown_speed_mps: float | None
+    duration_s: float
+    wall_s: float
+    states: tuple[str, ...]
+    reason: str  # empty when done
+    weather: Weather
+    size_ft: int
+
+
+def run_move(
+    scenario: Scenario,
+    seed: int,
+    make_sensors: MakeSensors = camera_sensors,
+    on_tick: OnTick | None = None,
+    networks: "Networks | None" = None,
+    make_plc: Callable[[], Plc] = VirtualPlc,
+) -> MoveResult:
+    started_s = time.perf_counter()
+    rig = load_rig(scenario.rig)
+    if seed < 0:
+        raise InputError(f"seed: {seed} is negative; give 0 or more")
+    if unknown := set(scenario.black_cameras) - set(rig):
+        raise InputError(f"black_cameras: {scenario.rig} has no camera {min(unknown)!r}; choose from {', '.join(rig)}")
+    # Separate streams, so that a seed gives the same yard and weather whatever the rig.
+    site_rng, mount_rng, weather_rng = np.random.default_rng(seed).spawn(3)
+    site = draw_site(scenario.pilot.crane, scenario.wind_mps, scenario.size_ft, site_rng)
+    true_cameras = true_rig(rig, np.divide(scenario.mount_shift_mm, 1000), mount_rng).values()
+    weather = scenario.weather or WEATHERS[weather_rng.integers(len(WEATHERS))]
+
+    with ExitStack() as stack:
+        housings_m = [camera.spreader_from_camera(site.size_ft)[:3, 3] for camera in true_cameras]
+        yard = stack.enter_context(Yard(site, housings_m))
+        expose, perception = stack.enter_context(make_sensors(Shoot(rig, seed, weather, networks)))
+        pilot_link, plc_link = (
+            CanLink(stack.enter_context(can.Bus(f"yard-{id(yard)}", "virtual", ignore_config=True))) for _ in range(2)
+        )
+        simulated = [SimulatedCamera(camera, expose, lambda: yard.time_s) for camera in true_cameras]
+        cameras: list[Camera] = [
+            BlackCamera(camera, scenario.black_from_s) if name in scenario.black_cameras else camera
+            for name, camera in zip(rig, simulated, strict=True)
+        ]
+        world = World(yard, make_plc(), plc_link, simulated)
+        referee, states = world.referee, ["idle"]
+        for tick, frames in run_loop(Pilot(rig, scenario.pilot), world, cameras, perception, pilot_link):
+            if (state := tick.state.name.lower()) != states[-1]:
+                states.append(state)
+            if on_tick:
+                on_tick(tick, frames, yard.snapshot())
+            # A crane that is still braking can still hit something.
+            over = tick.state in FINAL and all(abs(drive.speed) < _AT_REST for drive in yard.rigging.drives)
+            if over or referee.harm or yard.time_s >= scenario.time_limit_s:
+                break
+        outcome, error_m = referee.outcome, referee.touchdown_error_m
+        return MoveResult(
+            seed,
+            outcome,
+            referee.attempts,
+            None if error_m is None else round(error_m * 1000, 2),
+            None if referee.touchdown_speed_mps is None else round(referee.touchdown_speed_mps, 3),
+            round(yard.time_s, 2),
+            round(time.perf_counter() - started_s, 2),
+            tuple(states),
+            "" if outcome == "done" else referee.harm or tick.reason or "Ran out of time",
+            weather,
+            site.size_ft,
+        )

@@ -1,0 +1,71 @@
+"""The virtual PLC. It holds the interlocks, knows nothing of PyBullet, and hears only what arrives on the bus."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from enum import Enum
+from typing import Protocol
+
+from cranepilot.hal.codec import Receiver, Sender
+from cranepilot.hal.links.link import Packet
+from cranepilot.hal.messages import ALL_PINS, STOPPED, Command, Locks, Speeds, Status
+
+SCAN_S = 0.02
+
+
+@dataclass
+class Io:
+    """The process image: a scan reads the first two fields and writes the others."""
+
+    time_s: float
+    inputs: Status  # the crane's sensors, with the job and consent from the operator's desk
+    speeds: Speeds = STOPPED
+    turn_locks: bool = False
+
+
+class Plc(Protocol):
+    def scan(self, io: Io, messages: Sequence[Packet]) -> list[Packet]:
+        """Take what has arrived since the last scan, set the outputs, and return what to send."""
+
+
+class Interlock(Enum):
+    NO_CONSENT = "motion without consent"
+    TRAVEL = "travel while landed"
+    LOWER = "lowering on slack ropes"
+    HOIST = "hoisting with the twistlocks neither locked nor unlocked"
+    LOCK = "locking without four landed pins and slack ropes"
+
+
+def forbidden(command: Command, status: Status) -> set[Interlock]:
+    """The interlocks that a command runs into."""
+    if not command.drive:
+        return set()
+    broken = {
+        Interlock.NO_CONSENT: not status.consent and (any(command.speeds) or command.lock),
+        Interlock.TRAVEL: status.landed_pins and (command.gantry_mps or command.trolley_mps or command.skew_radps),
+        Interlock.LOWER: status.slack_rope and command.hoist_mps < 0,
+        Interlock.HOIST: status.locks is Locks.NEITHER and command.hoist_mps > 0,
+        Interlock.LOCK: command.lock and not (status.landed_pins == ALL_PINS and status.slack_rope),
+    }
+    return {interlock for interlock, is_broken in broken.items() if is_broken}
+
+
+class VirtualPlc:
+    def __init__(self) -> None:
+        self._sender, self._receiver = Sender(Status), Receiver(Command)
+        self._driven = self._tripped = False
+
+    def scan(self, io: Io, messages: Sequence[Packet]) -> list[Packet]:
+        received = self._receiver.poll(messages, io.time_s)
+        # A pilot that falls silent while driving loses consent until the operator lets go and gives it again.
+        self._tripped = io.inputs.consent and (self._tripped or (self._driven and received is None))
+        status = replace(io.inputs, consent=False) if self._tripped else io.inputs
+        command = received.message if received else Command()
+        self._driven = command.drive and status.consent
+        broken = forbidden(command, status)
+        io.speeds, io.turn_locks = STOPPED, False
+        if self._driven:
+            gantry, trolley, _, skew = STOPPED if Interlock.TRAVEL in broken else command.speeds
+            hoist = 0.0 if broken & {Interlock.LOWER, Interlock.HOIST} else command.hoist_mps
+            io.speeds = gantry, trolley, hoist, skew
+            io.turn_locks = command.lock and Interlock.LOCK not in broken
+        return self._sender.pack(status, io.time_s)

@@ -1,0 +1,49 @@
+"""The two ways to see the yard: rendered pictures read by the networks, or a model of their sightings."""
+
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple
+
+from cranepilot.sim.cameras import Expose
+from cranepilot.sim.modelled import ModelledPerception, expose_unrendered
+from cranepilot.sim.scene import Weather
+from cranepilot.vision.lockholes.sighting import Perception
+from cranepilot.vision.rig import Rig
+
+if TYPE_CHECKING:
+    from cranepilot.vision.lockholes.networks import Networks
+
+
+@dataclass(frozen=True)
+class Shoot:
+    """What sensors are made from."""
+
+    rig: Rig  # as its file gives it, which is all that perception may know
+    seed: int
+    weather: Weather
+    networks: "Networks | None"
+
+
+class Sensors(NamedTuple):
+    expose: Expose
+    perception: Perception
+
+
+MakeSensors = Callable[[Shoot], AbstractContextManager[Sensors]]
+
+
+@contextmanager
+def camera_sensors(shoot: Shoot) -> Iterator[Sensors]:
+    # Imported here so that modelled runs load neither OpenGL nor ONNX Runtime.
+    from cranepilot.sim.render.studio import Studio
+    from cranepilot.vision.lockholes.networks import Networks
+    from cranepilot.vision.lockholes.tracker import LockholeTracker
+
+    with Studio(shoot.seed, shoot.weather) as studio:
+        yield Sensors(studio.frame, LockholeTracker(shoot.rig, shoot.networks or Networks()))
+
+
+@contextmanager
+def modelled_sensors(shoot: Shoot) -> Iterator[Sensors]:
+    yield Sensors(expose_unrendered, ModelledPerception(shoot.rig, shoot.seed))
