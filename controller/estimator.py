@@ -14,7 +14,7 @@ import numpy as np
 
 from cranepilot.controller.crane import Crane
 from cranepilot.controller.drives import DriveHistory
-from cranepilot.controller.planners.planner import SWAYING, Sway
+from cranepilot.controller.planners.planner import SWAYING, Sway, corner_error_m
 from cranepilot.core.arrays import Floats
 from cranepilot.core.transforms import rotation_zyx
 from cranepilot.vision.lockholes.geometry import PITCH, POSE_SIZE, SHAPE_SIGMAS, YAW, HoleGeometry, Z
@@ -42,9 +42,21 @@ _LATEST_SIGHTING_S = 0.6
 
 
 @dataclass(frozen=True)
+class Offset:
+    """Where the target is now, in the spreader frame."""
+
+    x_m: float
+    y_m: float
+    z_m: float
+    yaw_rad: float
+    sigma_m: float  # expected root-mean-square horizontal error at the worst corner
+    corner_error_m: float
+
+
+@dataclass(frozen=True)
 class Estimate:
     pose: Floats
-    sigma_m: float  # at the worst corner
+    offset: Offset
     gap_m: float  # down to the highest casting
     sway: Sway
 
@@ -74,9 +86,11 @@ class Estimator:
         size_ft, positions = self._geometry.size_ft, self._drives.positions(now_s)
         frequencies_radps = self._frequencies_radps(positions)
         rest = positions[SWAYING] + core[_ORIGIN] + core[_WIND] / frequencies_radps**2
+        x_m, y_m, z_m, yaw_rad = pose[:PITCH].tolist()
+        sigma_m = float(corner_sigmas_m(size_ft, by_core @ covariance @ by_core.T).max())
         return Estimate(
             pose,
-            float(corner_sigmas_m(size_ft, by_core @ covariance @ by_core.T).max()),
+            Offset(x_m, y_m, z_m, yaw_rad, sigma_m, corner_error_m(size_ft, pose[None, SWAYING])),
             float(-self._geometry.holes_m(pose)[:, 2].max()),
             Sway(core[_PLACE], core[_RATE], rest, self._drives.speeds[SWAYING], frequencies_radps),
         )

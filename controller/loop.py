@@ -16,7 +16,7 @@ from cranepilot.vision.lockholes.sighting import Observation, Perception
 def run_loop(
     pilot: Pilot, clock: Clock, cameras: Sequence[Camera], perception: Perception, link: Link
 ) -> Iterator[tuple[Tick, list[Frame]]]:
-    """Yield each tick, once its command is sent, with the frames that were new in it. The caller decides when to stop."""
+    """Yield each tick, once its command is sent, with the frames that were new in it, until the caller stops."""
     sender, receiver = Sender(Command), Receiver(Status)
     due_s = clock.now_s()
     while True:

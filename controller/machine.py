@@ -2,15 +2,16 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
+from typing import Any
 
 from transitions import Machine
 
-from cranepilot.controller.events import Action, Notice
+from cranepilot.controller.events import Notice
 from cranepilot.hal.messages import State
 
 FINAL = (State.DONE, State.FAULT)
 _STAGES = (State.IDLE, State.ACQUIRE, State.ALIGN, State.DESCEND, State.LAND, State.LOCK, State.DONE)
-_TRANSITIONS = [
+_TRANSITIONS: list[Any] = [
     *(["proceed", stage, following] for stage, following in pairwise(_STAGES)),
     ["proceed", [State.HOLD, State.RETREAT], State.ACQUIRE],
     ["hold", [State.ALIGN, State.DESCEND, State.LAND], State.HOLD],
@@ -23,9 +24,7 @@ class MoveMachine:
     state: State
 
     def __init__(self, hold_timeout_s: float) -> None:
-        self._machine = Machine(
-            self, State, State.IDLE, _TRANSITIONS, auto_transitions=False, ignore_invalid_triggers=True
-        )
+        self._machine = Machine(self, State, State.IDLE, _TRANSITIONS, auto_transitions=False)
         self._hold_timeout_s = hold_timeout_s
         self.entered_s = 0.0
         self.cause: Notice | None = None  # why it is in hold, retreat or fault
@@ -39,8 +38,9 @@ class MoveMachine:
         elif self.state is State.HOLD and now_s - self.entered_s > self._hold_timeout_s:
             self._fire("fault", worst, now_s)
         else:
-            self._fire(Action(worst.action).name.lower(), worst, now_s)
+            self._fire(worst.action.name.lower(), worst, now_s)
 
     def _fire(self, trigger: str, cause: Notice | None, now_s: float) -> None:
-        if self._machine.dispatch(trigger):
+        if trigger in self._machine.get_triggers(self.state.name):
+            self._machine.dispatch(trigger)
             self.entered_s, self.cause = now_s, cause

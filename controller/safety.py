@@ -4,7 +4,7 @@ import math
 from dataclasses import replace
 
 from cranepilot.controller.crane import Crane
-from cranepilot.hal.messages import ALL_PINS, STOPPED, Command, Locks, Quality, State, Status
+from cranepilot.hal.messages import STOPPED, Command, Locks, Quality, State, Status
 
 _MOVING = (State.ALIGN, State.DESCEND, State.LAND, State.RETREAT)
 _FASTEST_LANDING_MPS = 0.28
@@ -33,7 +33,7 @@ def gate(command: Command, status: Status | None, crane: Crane, auto: bool) -> C
         hoist = max(hoist, -_FASTEST_LANDING_MPS)
     if status.locks is not Locks.UNLOCKED:
         hoist = 0.0
-    lock = command.lock and command.state is State.LOCK and status.landed_pins == ALL_PINS and status.slack_rope
+    lock = command.lock and command.state is State.LOCK and status.seated
     return _with(command, (gantry, trolley, hoist, skew), drive=True, lock=lock)
 
 

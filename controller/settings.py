@@ -22,14 +22,14 @@ class PilotSettings(Settings):
 
     # Errors are at the worst corner. The drop gate starts tight and opens towards its widest as the pilot waits.
     descend_within_mm: PositiveFloat = 150.0
-    drop_within_mm: PositiveFloat = 2.5
+    drop_within_mm: PositiveFloat = 1.5
     drop_widening_mmps: PositiveFloat = 0.7
     drop_widest_mm: PositiveFloat = 12.0
     drop_sigma_mm: PositiveFloat = 5.0
     abort_beyond_mm: PositiveFloat = 25.0
 
     attempts: PositiveInt = 3
-    stale_vision_s: PositiveFloat = 0.22
+    stale_vision_s: PositiveFloat = 0.17
     predict_for_s: PositiveFloat = 3.0
     acquire_timeout_s: PositiveFloat = 4.0
     hold_timeout_s: PositiveFloat = 4.0

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from cranepilot.controller.estimator import Offset
 from cranepilot.controller.events import Notice
 from cranepilot.core.arrays import Floats
 from cranepilot.hal.codec import Received
@@ -15,18 +16,6 @@ class Inputs:
     status: Received[Status] | None  # None while the link is stale
     observation: Observation = field(default_factory=Observation)
     link_problem: str = ""
-
-
-@dataclass(frozen=True)
-class Offset:
-    """Where the target is now, in the spreader frame."""
-
-    x_m: float
-    y_m: float
-    z_m: float
-    yaw_rad: float
-    sigma_m: float  # expected root-mean-square horizontal error at the worst corner
-    corner_error_m: float
 
 
 @dataclass(frozen=True)

@@ -11,11 +11,11 @@ from cranepilot.core.container import CORNER_SIGNS
 from cranepilot.hal.messages import Quality
 from cranepilot.vision.lockholes.geometry import HoleGeometry
 from cranepilot.vision.lockholes.pose import solve_pose
-from cranepilot.vision.lockholes.sighting import Sighting
+from cranepilot.vision.lockholes.sighting import Observation, Sighting
 
 _LOST_AFTER_S = 0.8
 _SETTLED_AFTER_S = 0.4  # by then the swing's speed is known
-_WORST_MISFIT = 10.0  # per spare measurement
+_CAMERA_BLIND_S = 1.5
 
 
 class Track:
@@ -24,9 +24,11 @@ class Track:
         self._estimator: Estimator | None = None
         self._found_s = -math.inf
         self._ends_seen_s: dict[float, float] = {}
+        self._cameras_seen_s: dict[str, float] = {}
         self.estimate: Estimate | None = None
         self.quality = Quality.NONE
         self.settled = False
+        self.search_reason = ""  # why perception last found nothing
 
     def predict(self, time_s: float) -> Floats | None:
         return self._estimator.pose(time_s) if self._estimator else None
@@ -39,15 +41,23 @@ class Track:
         """For how long only one end of the container has been in sight."""
         return max(self._ends_seen_s.values()) - min(self._ends_seen_s.values())
 
-    def update(self, sightings: Sequence[Sighting], now_s: float) -> list[Sighting]:
+    @property
+    def blind_cameras(self) -> list[str]:
+        """Those that have added nothing for a while, though others have."""
+        newest_s = max(self._cameras_seen_s.values())
+        return [name for name, seen_s in self._cameras_seen_s.items() if newest_s - seen_s > _CAMERA_BLIND_S]
+
+    def update(self, observation: Observation, now_s: float) -> list[Sighting]:
         """Returns the sightings that it believed."""
-        settings = self._settings
+        settings, sightings = self._settings, observation.sightings
+        self.search_reason = observation.reason or self.search_reason
         if not self._estimator:
             self._start(sightings, now_s)
         if not self._estimator:
             return []
         believed = self._estimator.fuse(sightings, settings.hidden_below_m)
         self._ends_seen_s |= {CORNER_SIGNS[sighting.corner, 0]: now_s for sighting in believed}
+        self._cameras_seen_s |= {sighting.camera: now_s for sighting in believed}
         estimate = self._estimator.estimate(now_s)
         unseen_s = now_s - max(self._ends_seen_s.values())
         hidden = estimate.gap_m < (settings.hidden_below_m + settings.hover_m) / 2
@@ -67,8 +77,9 @@ class Track:
         if len({sighting.corner for sighting in sightings}) < 2:
             return
         fit = solve_pose(self.geometry, sightings)
-        if fit.misfit <= _WORST_MISFIT * fit.spare_measurements:
+        if fit.is_consistent:
             first_s = min(sighting.time_s for sighting in sightings)
             self._estimator = Estimator(self.geometry, self._settings.crane, self._drives, fit.pose, first_s)
-            self._found_s = now_s
+            self._found_s, self.search_reason = now_s, ""
+            self._cameras_seen_s = dict.fromkeys(self.geometry.rig, now_s)
             self._ends_seen_s = dict.fromkeys(CORNER_SIGNS[:, 0], -math.inf)

@@ -68,6 +68,14 @@ class Status(_Drives):
     job: Job = Job.NONE
     consent: bool = False
 
+    @property
+    def seated(self) -> bool:
+        return self.landed_pins == ALL_PINS and self.slack_rope
+
+    @property
+    def touching(self) -> bool:
+        return bool(self.landed_pins) or self.slack_rope
+
 
 @dataclass(frozen=True)
 class Command(_Drives):

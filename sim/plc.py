@@ -7,7 +7,7 @@ from typing import Protocol
 
 from cranepilot.hal.codec import Receiver, Sender
 from cranepilot.hal.links.link import Packet
-from cranepilot.hal.messages import ALL_PINS, STOPPED, Command, Locks, Speeds, Status
+from cranepilot.hal.messages import STOPPED, Command, Locks, Speeds, Status
 
 SCAN_S = 0.02
 
@@ -44,7 +44,7 @@ def forbidden(command: Command, status: Status) -> set[Interlock]:
         Interlock.TRAVEL: status.landed_pins and (command.gantry_mps or command.trolley_mps or command.skew_radps),
         Interlock.LOWER: status.slack_rope and command.hoist_mps < 0,
         Interlock.HOIST: status.locks is Locks.NEITHER and command.hoist_mps > 0,
-        Interlock.LOCK: command.lock and not (status.landed_pins == ALL_PINS and status.slack_rope),
+        Interlock.LOCK: command.lock and not status.seated,
     }
     return {interlock for interlock, is_broken in broken.items() if is_broken}
 

@@ -44,15 +44,14 @@ class Referee:
         """Call after every physics step."""
         yard = self._yard
         turning, self._turned_share = yard.turned_share > self._turned_share, yard.turned_share
-        hoist_mps = yard.rigging.drives[2].speed
-        if yard.locks is Locks.NEITHER and hoist_mps > 0 and not yard.sensors().slack_rope:
+        # A contact has already slowed the spreader by the time that it shows.
+        speed_mps, self._sinking_mps = max(self._sinking_mps, 0.0), yard.sinking_mps
+        if yard.locks is Locks.NEITHER and yard.rigging.drives[2].speed > 0 and not yard.sensors().slack_rope:
             self._harmed("Hoisted partly locked")
         if yard.gap_m > _WATCH_BELOW_M and not (yard.touching or turning):
-            self._in_attempt, self._sinking_mps = False, -hoist_mps
+            self._in_attempt = False
             return
         corners = yard.corners()
-        # A contact has already slowed the spreader by the time that it shows.
-        speed_mps, self._sinking_mps = max(self._sinking_mps, 0.0), corners.sinking_mps
         if not self._in_attempt and (yard.touching or corners.tips_entered):
             self._in_attempt = True
             self.attempts += 1
@@ -63,7 +62,7 @@ class Referee:
         for part in (Part.NEIGHBOUR, Part.ROOF):
             if part in yard.touching:
                 self._harmed(f"Struck {part.value}")
-        if yard.touching and speed_mps > _HARDEST_TOUCHDOWN_MPS:
+        if self._in_attempt and speed_mps > _HARDEST_TOUCHDOWN_MPS:
             self._harmed(f"Touched down at {speed_mps:.2f} m/s")
         if turning and not all(corners.seated):
             self._harmed("Turned a twistlock outside its hole")

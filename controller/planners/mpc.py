@@ -19,7 +19,7 @@ _IN_DROP_WINDOW = (DROP_WINDOW_S[0] <= _TIMES_S) & (DROP_WINDOW_S[1] >= _TIMES_S
 _SPEED_GAINED = _STEP_S * np.tri(len(_TIMES_S))
 # The cost is place² + (_RATE_S × rate)² + (_EFFORT_S2 × the drive's acceleration)², summed over the horizon.
 _RATE_S = 0.4
-_EFFORT_S2 = 0.05
+_EFFORT_S2 = 0.07
 # Room for a drive that is slower than its data sheet.
 _USABLE_SHARE = 0.9
 # Problems are built once for each rung of a ladder of frequencies this far apart, as the rope runs out.

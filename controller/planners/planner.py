@@ -4,8 +4,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
 
+import numpy as np
+
 from cranepilot.controller.crane import Crane
 from cranepilot.core.arrays import Floats
+from cranepilot.core.container import hole_centres_m
 
 # Where x, y and yaw sit in a pose vector, and their drives in `Speeds`.
 SWAYING = [0, 1, 3]
@@ -35,3 +38,9 @@ class Planner(Protocol):
 
 
 MakePlanner = Callable[[Crane], Planner]
+
+
+def corner_error_m(size_ft: int, places: Floats) -> float:
+    """The worst over all corners and all rows of (x, y, yaw)."""
+    corners = hole_centres_m(size_ft)[:, :2] @ [1, 1j]
+    return float(np.abs(places[:, :2] @ [[1], [1j]] + 1j * places[:, 2:] * corners).max())

@@ -30,7 +30,6 @@ class Corners:
 
     errors_m: Floats  # horizontal
     gaps_m: Floats  # from the casting's top face up to the landing plane
-    sinking_mps: float  # of the fastest
 
     @property
     def tips_entered(self) -> bool:
@@ -100,6 +99,10 @@ class Yard:
         return float(self._centre_m[2] - CENTRE_OF_MASS_M[2] - self.site.containers[0].world_from_container[2, 3])
 
     @property
+    def sinking_mps(self) -> float:
+        return float(-self._velocities[0][2])
+
+    @property
     def locks(self) -> Locks:
         return {0.0: Locks.UNLOCKED, 1.0: Locks.LOCKED}.get(self.turned_share, Locks.NEITHER)
 
@@ -110,12 +113,9 @@ class Yard:
 
     def corners(self) -> Corners:
         twistlocks_m = apply(self.snapshot().world_from_spreader, self._twistlocks_m)
-        (_, _, rising_mps), (roll_radps, pitch_radps, _) = self._velocities
-        arms_m = twistlocks_m - self._centre_m
         return Corners(
             np.hypot(*(twistlocks_m - self._holes_m).T[:2]),
             apply(self._target_from_world, twistlocks_m)[:, 2],
-            float(-(rising_mps + roll_radps * arms_m[:, 1] - pitch_radps * arms_m[:, 0]).min()),
         )
 
     def sensors(self) -> Status:

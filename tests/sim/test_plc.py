@@ -1,0 +1,42 @@
+from dataclasses import replace
+
+import pytest
+
+from cranepilot.hal.codec import Receiver, Sender
+from cranepilot.hal.messages import STOPPED, Command, Locks, Status
+from cranepilot.sim.plc import Io, VirtualPlc
+
+FREE = Status(locks=Locks.UNLOCKED, consent=True)
+EVERYTHING = Command(0.1, 0.2, -0.3, 0.0, drive=True, lock=True)
+
+
+@pytest.mark.parametrize(
+    ("command", "inputs", "speeds", "turns"),
+    [
+        ({}, {}, (0.1, 0.2, -0.3, 0), False),
+        ({"drive": False}, {}, STOPPED, False),
+        ({}, {"consent": False, "landed_pins": 15, "slack_rope": True}, STOPPED, False),
+        ({}, {"landed_pins": 15}, (0, 0, -0.3, 0), False),
+        ({}, {"landed_pins": 7, "slack_rope": True}, STOPPED, False),
+        ({}, {"landed_pins": 15, "slack_rope": True}, STOPPED, True),
+        ({"hoist_mps": 0.3}, {"landed_pins": 15, "locks": Locks.NEITHER}, STOPPED, False),
+        ({"hoist_mps": 0.3}, {"landed_pins": 15, "locks": Locks.LOCKED}, (0, 0, 0.3, 0), False),
+    ],
+)
+def test_interlocks(command, inputs, speeds, turns):
+    io = Io(0, replace(FREE, **inputs))
+    VirtualPlc().scan(io, Sender(Command).pack(replace(EVERYTHING, **command), 0))
+    assert (io.speeds, io.turn_locks) == (pytest.approx(speeds), turns)
+
+
+def test_after_a_silence_nothing_moves_until_consent_is_given_anew():
+    plc, sender, receiver = VirtualPlc(), Sender(Command), Receiver(Status)
+
+    def scan(time_s, heard=True, consent=True):
+        io = Io(time_s, replace(FREE, consent=consent))
+        said = plc.scan(io, sender.pack(EVERYTHING, time_s) if heard else [])
+        return any(io.speeds), receiver.poll(said, time_s).message.consent
+
+    assert scan(0) == scan(0.1, heard=False) == (True, True)
+    assert scan(0.16, heard=False) == scan(0.2) == scan(0.3, consent=False) == (False, False)
+    assert scan(0.4) == (True, True)
