@@ -7,7 +7,7 @@ from cranepilot.controller.settings import TICK_S, PilotSettings
 _BRAKING_SHARE = 0.8  # of the hoist's top acceleration
 _SETTLING_PER_S = 3.0
 _SEATING_MPS = 0.12
-_SEATING_GAP_M = 0.05
+_SEATING_GAP_M = 0.11
 # Far off the target it stays this much higher per metre of error, which keeps the holes in the cameras' view.
 _FUNNEL_SLOPE = 6.0
 _FUNNEL_THROAT_M = 0.06
@@ -28,5 +28,5 @@ def approach_mps(settings: PilotSettings, gap_m: float, corner_error_m: float, s
 
 
 def drop_mps(settings: PilotSettings, gap_m: float) -> float:
-    """Briskly through the blind stretch, then gently onto the castings until the ropes go slack."""
+    """Briskly until the cones reach the holes, then gently onto the castings until the ropes go slack."""
     return -settings.drop_mps if gap_m > _SEATING_GAP_M else -min(settings.drop_mps, _SEATING_MPS)

@@ -74,8 +74,8 @@ class Pilot:
         received, track = inputs.status, self._track
         if received and usable(received.message, track):
             self._drives.record(received.sent_s, received.message)
-            # The pendulum model holds only while the spreader hangs free.
-            if track and self._machine.state in WATCHING and not received.message.touching:
+            # Once a pin is down, the spreader is no longer a pendulum.
+            if track and self._machine.state in WATCHING and not received.message.landed_pins:
                 return track.update(inputs.observation, inputs.time_s)
         if track:
             track.forget()

@@ -32,7 +32,7 @@ class Supervisor:
         self.machine = MoveMachine(settings.hold_timeout_s if self._auto else math.inf)
         self.retreat_rope_m = 0.0
         self._standing: set[Event] = set()
-        self._now_s = self._started_s = self._taut_s = 0.0
+        self._now_s = self._started_s = self._taut_s = self._pressed_s = 0.0
         self._hovering_since_s = math.inf
         self._misses = 0
 
@@ -49,6 +49,8 @@ class Supervisor:
             status = inputs.status.message
             if not status.slack_rope:
                 self._taut_s = inputs.time_s
+            if status.landed_pins:
+                self._pressed_s = inputs.time_s
             notices = list(self._crane_notices(status, track))
             if track and before in WATCHING:
                 notices += self._vision_notices(status, track, forecast_mm)
@@ -69,6 +71,7 @@ class Supervisor:
 
     def _crane_notices(self, status: Status, track: Track | None) -> Iterator[Notice]:
         settings, state = self._settings, self.machine.state
+        touching = status.landed_pins or status.slack_rope
         if not self._asked(status):
             yield Notice(Event.WAITING_FOR_CONSENT if state is State.IDLE else Event.CONSENT_WITHDRAWN)
         elif not usable(status, track):
@@ -80,7 +83,7 @@ class Supervisor:
                 yield Notice(Event.UNSEATED)
             elif self._stage_s > settings.lock_timeout_s:
                 yield Notice(Event.LOCKS_STUCK)
-        elif status.locks is not Locks.UNLOCKED or (status.touching and state not in (State.LAND, State.RETREAT)):
+        elif status.locks is not Locks.UNLOCKED or (touching and state not in (State.LAND, State.RETREAT)):
             yield Notice(Event.NOT_READY)
         elif state is State.LAND:
             overdue = self._now_s - self._taut_s > _SEATING_S or self._stage_s > settings.land_timeout_s
@@ -97,9 +100,12 @@ class Supervisor:
             yield Notice(Event.SEARCHING)
             if self._auto and not estimate and self._stage_s > settings.acquire_timeout_s:
                 yield Notice(Event.NO_TARGET, track.search_reason)
+        elif state is State.LAND and track.hidden and estimate is None:
+            # The prediction has run out. Holding here would leave the cones resting on the castings.
+            if self._now_s - self._pressed_s > _SEATING_S:
+                yield Notice(Event.MISSED)
         elif estimate is None:
-            if not (state is State.LAND and status.touching):
-                yield Notice(Event.VISION_STALE, track.search_reason)
+            yield Notice(Event.VISION_STALE, track.search_reason)
         elif state is State.LAND:
             if estimate.gap_m > _COMMITTED_GAP_M and forecast_mm > settings.abort_beyond_mm:
                 yield Notice(Event.DRIFTED)

@@ -28,6 +28,7 @@ class Track:
         self.estimate: Estimate | None = None
         self.quality = Quality.NONE
         self.settled = False
+        self.hidden = False  # whether the spreader was last known to be too low to see the holes
         self.search_reason = ""  # why perception last found nothing
 
     def predict(self, time_s: float) -> Floats | None:
@@ -60,10 +61,10 @@ class Track:
         self._cameras_seen_s |= {sighting.camera: now_s for sighting in believed}
         estimate = self._estimator.estimate(now_s)
         unseen_s = now_s - max(self._ends_seen_s.values())
-        hidden = estimate.gap_m < (settings.hidden_below_m + settings.hover_m) / 2
+        self.hidden = estimate.gap_m < (settings.hidden_below_m + settings.hover_m) / 2
         if unseen_s <= settings.stale_vision_s:
             self.quality = Quality.MEASURED
-        elif hidden and unseen_s <= settings.predict_for_s:
+        elif self.hidden and unseen_s <= settings.predict_for_s:
             self.quality = Quality.PREDICTED
         elif unseen_s <= _LOST_AFTER_S:
             self.quality = Quality.NONE

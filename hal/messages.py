@@ -72,10 +72,6 @@ class Status(_Drives):
     def seated(self) -> bool:
         return self.landed_pins == ALL_PINS and self.slack_rope
 
-    @property
-    def touching(self) -> bool:
-        return bool(self.landed_pins) or self.slack_rope
-
 
 @dataclass(frozen=True)
 class Command(_Drives):

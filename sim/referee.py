@@ -52,7 +52,8 @@ class Referee:
             self._in_attempt = False
             return
         corners = yard.corners()
-        if not self._in_attempt and (yard.touching or corners.tips_entered):
+        beginning = not self._in_attempt and (yard.touching or corners.tips_entered)
+        if beginning:
             self._in_attempt = True
             self.attempts += 1
             self.touchdown_error_m = max(self.touchdown_error_m or 0.0, float(corners.errors_m.max()))
@@ -62,7 +63,8 @@ class Referee:
         for part in (Part.NEIGHBOUR, Part.ROOF):
             if part in yard.touching:
                 self._harmed(f"Struck {part.value}")
-        if self._in_attempt and speed_mps > _HARDEST_TOUCHDOWN_MPS:
+        # Between these two moments the cones make it stick and slip on its springy ropes, which harms nothing.
+        if (beginning or any(corners.seated)) and speed_mps > _HARDEST_TOUCHDOWN_MPS:
             self._harmed(f"Touched down at {speed_mps:.2f} m/s")
         if turning and not all(corners.seated):
             self._harmed("Turned a twistlock outside its hole")

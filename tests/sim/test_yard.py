@@ -136,6 +136,7 @@ def test_beyond_the_cones_reach_it_stands_on_the_castings(rest_m):
         (site(box(), box(0, 2.838), gap_m=0.2, rest_m=(0.0, 0.6)), [], [(2, -0.2)], "Struck a neighbour"),
         (site(box(), box(6.456, 0, 3.0), gap_m=0.3), [(3.4, 1.0, 0.35)], [(2, -0.2)], "Struck a neighbour"),
         (site(gap_m=0.4), [], [(2, -0.35)], "Touched down at 0.35"),
+        (site(gap_m=0.15), [], [(0.6, -0.1), (1, -1)], "Touched down at 0.3"),
         (site(gap_m=0.4), [], [(0.1, 0, True)], "Turned a twistlock outside"),
         (site(gap_m=0.2), [], [(2, -0.2), (0.5, 0, True), (2, 0.2)], "Hoisted partly locked"),
     ],
