@@ -35,6 +35,10 @@ _FIRST_SIGMAS = np.concatenate(
 _WANDER = np.concatenate(
     [[0, 0, 0], [1e-3, 1e-3, 1e-4], [0, 0, 0], [3e-3, 7e-3, 3e-4], [1.5e-3], [5e-5, 2e-4, 0, 0, 1e-3]]
 )
+# The wind's wander is scaled between these bounds to suit the gusts that the filter meets.
+_GUSTINESS = (0.5, 5.0)
+_GUST_LEARNING = 0.04
+_TREND_KEPT = 0.8
 _DRIFT_SHARE = 0.7  # of a sighting's sigma
 _DRIFT_S = 3.0
 _OUTLIER_CHI_SQUARE = 25.0
@@ -74,6 +78,7 @@ class Estimator:
         self._covariance = np.diag(_FIRST_SIGMAS**2)
         self._biases: dict[Hashable, slice] = {}
         self._fading_per_s = np.zeros(_CORE)
+        self._gustiness, self._wind_trend = np.ones(3), np.zeros(3)
 
     def pose(self, time_s: float) -> Floats:
         return self._pose(self._carried(time_s)[0], time_s)[0]
@@ -126,10 +131,18 @@ class Estimator:
             rows, variances = jacobian[good].reshape(-1, len(self._mean)), sigmas[good].ravel() ** 2
             shared = rows @ self._covariance
             gain = np.linalg.solve(shared @ rows.T + np.diag(variances), shared).T
-            self._mean += gain @ residuals[good].ravel()
-            covariance = self._covariance - gain @ shared
+            correction, learnt = gain @ residuals[good].ravel(), gain @ shared
+            self._mean += correction
+            self._learn_gusts(correction[_WIND] / np.sqrt(learnt[_WIND, _WIND] + 1e-18))
+            covariance = self._covariance - learnt
             self._covariance = (covariance + covariance.T) / 2
         return [sighting for sighting, kept in zip(sightings, good, strict=True) if kept]
+
+    def _learn_gusts(self, correction_sigmas: Floats) -> None:
+        """Corrections that keep one sign mean that the wind changes faster than the filter allows."""
+        self._wind_trend = _TREND_KEPT * self._wind_trend + math.sqrt(1 - _TREND_KEPT**2) * correction_sigmas
+        surprise = np.minimum(self._wind_trend**2, 9) - 1
+        self._gustiness = np.clip(self._gustiness * np.exp(_GUST_LEARNING * surprise), *_GUSTINESS)
 
     def _bias(self, key: Hashable, count: int, fading_per_s: float) -> slice:
         """The states of a bias, in units of its own sigma. They are added when first needed."""
@@ -149,6 +162,7 @@ class Estimator:
         self._mean *= kept
         self._mean[:_CORE], transition[:_CORE, :_CORE] = self._carried(time_s)
         noise[:_CORE] = _WANDER**2 * step_s
+        noise[_WIND] *= self._gustiness**2
         self._covariance = transition @ self._covariance @ transition.T + np.diag(noise)
         self._time_s = time_s
 
@@ -178,7 +192,9 @@ class Estimator:
         by_core[Z, _HOIST_ORIGIN] = 1
         by_core[PITCH:, _SHAPE] = np.eye(len(_SHAPE))
         pose = by_core @ core
-        pose[Z] -= positions[Z]
+        # The spreader rises as it swings out.
+        out_m = (core[_PLACE] - core[_ORIGIN] - positions[SWAYING])[:2]
+        pose[Z] -= positions[Z] - out_m @ out_m / (2 * positions[Z])
         return pose, by_core
 
     def _frequencies_radps(self, positions: Floats) -> Floats:

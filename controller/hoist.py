@@ -22,9 +22,9 @@ def climb_mps(settings: PilotSettings, climb_m: float, speed_mps: float) -> floa
 
 
 def approach_mps(settings: PilotSettings, gap_m: float, corner_error_m: float, speed_mps: float) -> float:
-    """Down to the hover, no lower than the error allows."""
+    """Down to the hover, or back up if a gust has thrown the spreader too far for its height."""
     funnel_m = settings.hover_m + _FUNNEL_SLOPE * max(0.0, corner_error_m - _FUNNEL_THROAT_M)
-    return climb_mps(settings, max(settings.hover_m, min(gap_m, funnel_m)) - gap_m, speed_mps)
+    return climb_mps(settings, min(funnel_m, max(gap_m, settings.retreat_m)) - gap_m, speed_mps)
 
 
 def drop_mps(settings: PilotSettings, gap_m: float) -> float:
