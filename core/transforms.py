@@ -43,3 +43,11 @@ def apply(a_from_b: Floats, points_in_b: ArrayLike) -> Floats:
     """Transform one point, or an array with xyz on its last axis."""
     points_in_a: Floats = np.asarray(points_in_b) @ a_from_b[:3, :3].T + a_from_b[:3, 3]
     return points_in_a
+
+
+def looking_at(eye_m: Floats, aim_m: Floats, up: ArrayLike) -> Floats:
+    """The pose of an optical frame (x right, y down, z forward) at `eye_m`."""
+    forward = (aim_m - eye_m) / np.linalg.norm(aim_m - eye_m)
+    right = np.cross(forward, np.asarray(up))
+    right /= np.linalg.norm(right)
+    return transform(eye_m, np.column_stack([right, np.cross(forward, right), forward]))

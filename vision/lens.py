@@ -1,13 +1,14 @@
 """A calibrated lens: between rays in the optical frame and pixels."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
 import cv2
 import numpy as np
 import yaml
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from pydantic import BaseModel, Field, FiniteFloat, model_validator
 
 from cranepilot.core.arrays import Floats
@@ -58,10 +59,19 @@ class Lens:
         if points_in_camera_m[..., 2].min() <= 0:
             return False
         rays = points_in_camera_m[..., :2] / points_in_camera_m[..., 2:]
-        pixels = self.pixels(rays)
-        inside = (pixels >= 0).all() and (pixels <= np.subtract(self.size_px, 1)).all()
-        # Far outside the field of view, the distortion polynomial folds points back into the picture.
-        return bool(inside and np.allclose(self.rays(pixels), rays, atol=0.01))
+        return bool(self.shows(rays, self.pixels(rays)).all())
+
+    def shows(self, rays: Floats, pixels: Floats) -> NDArray[np.bool_]:
+        """Which rays are in the picture, given the pixels that they fall on."""
+        inside = ((pixels >= 0) & (pixels <= np.subtract(self.size_px, 1))).all(axis=-1)
+        # Far outside the field of view, the distortion polynomial folds rays back into the picture.
+        shown: NDArray[np.bool_] = inside & (np.square(rays).sum(axis=-1) <= self._widest_ray_squared)
+        return shown
+
+    @cached_property
+    def _widest_ray_squared(self) -> float:
+        width, height = self.size_px
+        return float(np.square(self.rays([[0, 0], [width, 0], [0, height], [width, height]])).sum(axis=1).max())
 
 
 class _Numbers(BaseModel):

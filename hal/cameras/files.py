@@ -1,0 +1,80 @@
+"""Pictures on disk."""
+
+import io
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import cv2
+import numpy as np
+from PIL import ExifTags, ImageOps, UnidentifiedImageError
+from PIL import Image as Pillow
+
+from cranepilot.core.arrays import Image
+from cranepilot.core.errors import InputError
+from cranepilot.core.files import read_bytes, replacing
+
+IMAGE_SUFFIXES = {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
+MOST_MEGAPIXELS = 64
+_FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "TIFF", "PPM")
+_MOST_MB = 400
+
+
+def read_image(path: Path) -> Image:
+    """The picture upright, as 8-bit blue, green and red."""
+    with _opened(path) as picture:
+        ImageOps.exif_transpose(picture, in_place=True)
+        if picture.mode.startswith("I"):  # Pillow would clip 16-bit grey, not scale it
+            return cv2.cvtColor(cv2.convertScaleAbs(np.asarray(picture, np.uint16), alpha=1 / 257), cv2.COLOR_GRAY2BGR)
+        return cv2.cvtColor(np.asarray(picture if picture.mode == "RGB" else picture.convert("RGB")), cv2.COLOR_RGB2BGR)
+
+
+def image_size_px(path: Path) -> tuple[int, int]:
+    """Width and height when upright."""
+    with _opened(path) as picture:
+        on_its_side = picture.getexif().get(ExifTags.Base.Orientation, 1) in (5, 6, 7, 8)
+        return (picture.height, picture.width) if on_its_side else picture.size
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[Pillow.Image]:
+    content = read_bytes(path, _MOST_MB)
+    if not content:
+        raise InputError(f"{path}: the file is empty; copy it again")
+    too_large = InputError(f"{path}: larger than the limit of {MOST_MEGAPIXELS} megapixels; scale it down")
+    try:
+        with warnings.catch_warnings(action="ignore"), Pillow.open(io.BytesIO(content), formats=_FORMATS) as picture:
+            if picture.width * picture.height > MOST_MEGAPIXELS * 1e6:
+                raise too_large
+            yield picture
+    except Pillow.DecompressionBombError as error:
+        raise too_large from error
+    except UnidentifiedImageError as error:
+        raise InputError(f"{path}: not an image; give a JPEG, PNG, WebP, BMP, TIFF or PNM file") from error
+    except (OSError, ValueError, SyntaxError) as error:
+        raise InputError(f"{path}: the image is damaged ({error}); copy it again") from error
+
+
+def write_image(path: Path, image: Image) -> None:
+    with replacing(path) as scratch:
+        scratch.write_bytes(cv2.imencode(path.suffix, image)[1].tobytes())
+
+
+def files_under(folder: Path) -> list[Path]:
+    """Every file in a folder and its subfolders, sorted, without hidden ones such as macOS's `._` companions."""
+    paths = (path for path in folder.rglob("*") if path.is_file())
+    return sorted(path for path in paths if not any(part.startswith(".") for part in path.relative_to(folder).parts))
+
+
+def list_images(paths: Iterable[Path]) -> list[Path]:
+    """Files as given, and each folder's images in order."""
+    images = []
+    for path in paths:
+        found = (
+            [file for file in files_under(path) if file.suffix.lower() in IMAGE_SUFFIXES] if path.is_dir() else [path]
+        )
+        if not found:
+            raise InputError(f"{path}: no images in this folder; they end in {', '.join(sorted(IMAGE_SUFFIXES))}")
+        images += found
+    return images

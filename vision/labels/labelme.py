@@ -1,0 +1,65 @@
+"""LabelMe's JSON, one file beside each image. It is also what `synth` and `prelabel` write."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from cranepilot.core.files import replacing
+from cranepilot.vision.boxes import bounds
+from cranepilot.vision.labels.model import HOLE_LABEL, Hole, boxed_hole
+
+_INBOARD_LABEL = "inboard"
+_INBOARD_LINE_PX = 20
+
+
+def labelme_holes(content: dict[str, Any]) -> list[Hole]:
+    lines = {
+        shape["group_id"]: np.subtract(shape["points"][1], shape["points"][0])
+        for shape in content["shapes"]
+        if shape["label"] == _INBOARD_LABEL and shape.get("group_id") is not None
+    }
+    holes = []
+    for shape in content["shapes"]:
+        if shape["label"] == _INBOARD_LABEL:
+            continue
+        points, kind = np.array(shape["points"], dtype=float).reshape(-1, 2), shape.get("shape_type") or "polygon"
+        if kind == "rectangle":
+            hole = boxed_hole(*bounds(points).tolist(), label=shape["label"])  # type: ignore[misc]
+        elif kind == "polygon":
+            hole = Hole(points - 0.5, label=shape["label"])
+        else:
+            raise ValueError(f"{shape['label']!r} is a {kind}, and only polygons and rectangles can be used")
+        line = lines.get(shape.get("group_id"))
+        inboard = line / np.linalg.norm(line) if line is not None and line.any() else None
+        holes.append(replace(hole, inboard=inboard, difficult=bool((shape.get("flags") or {}).get("difficult"))))
+    return holes
+
+
+def write_labelme(image: Path, size_px: tuple[int, int], holes: Iterable[Hole], description: str) -> None:
+    def shape(label: str, kind: str, points_px: Any, group: int, **flags: bool) -> dict[str, Any]:
+        # LabelMe measures from the top-left pixel's corner.
+        points = (np.asarray(points_px, dtype=float) + 0.5).round(3).tolist()
+        return {"label": label, "points": points, "group_id": group, "shape_type": kind, "flags": flags}
+
+    shapes = []
+    for group, hole in enumerate(holes):
+        shapes.append(shape(HOLE_LABEL, "polygon", hole.outline_px, group, difficult=hole.difficult))
+        if hole.inboard is not None:
+            start_px = hole.outline_px.mean(axis=0)
+            shapes.append(shape(_INBOARD_LABEL, "line", [start_px, start_px + _INBOARD_LINE_PX * hole.inboard], group))
+    content: dict[str, Any] = {
+        "version": "5.4.1",
+        "flags": {},
+        "description": description,
+        "shapes": shapes,
+        "imagePath": image.name,
+        "imageData": None,
+        "imageWidth": size_px[0],
+        "imageHeight": size_px[1],
+    }
+    with replacing(image.with_suffix(".json")) as scratch:
+        scratch.write_text(json.dumps(content), encoding="utf-8")

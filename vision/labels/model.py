@@ -1,0 +1,60 @@
+"""What a labelled image is, whatever tool made it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import cv2
+import numpy as np
+
+from cranepilot.core.arrays import Floats
+from cranepilot.vision.boxes import bounds, centre_of
+
+Split = Literal["train", "val", "test"]
+HOLE_LABEL = "lockhole"
+
+
+@dataclass(frozen=True, eq=False)
+class Hole:
+    """A lockhole. Pixel (0, 0) is the centre of the top-left pixel."""
+
+    outline_px: Floats
+    # A `rim` is exact. A `box` is its four corners, and `rough` is a nominal rim round a marked centre.
+    kind: Literal["rim", "box", "rough"] = "rim"
+    inboard: Floats | None = None  # unit vector in the image, along the casting's diagonal into its container
+    difficult: bool = False  # mostly hidden or tiny: neither finding nor missing it counts
+    label: str = HOLE_LABEL
+
+    def __post_init__(self) -> None:
+        if not np.isfinite(self.outline_px).all():
+            raise ValueError("a coordinate is not a number")
+        if len(self.outline_px) < 3 or np.ptp(self.outline_px, axis=0).min() <= 0:
+            raise ValueError("a shape has no area")
+
+    @property
+    def box_px(self) -> Floats:
+        return bounds(self.outline_px)
+
+    @property
+    def centre_px(self) -> Floats:
+        moments = cv2.moments(self.outline_px.astype(np.float32))
+        return np.array([moments["m10"], moments["m01"]]) / moments["m00"] if moments["m00"] else centre_of(self.box_px)
+
+
+def boxed_hole(x0: float, y0: float, x1: float, y1: float, label: str, difficult: bool = False) -> Hole:
+    """From edges measured from the top-left pixel's corner, as annotation tools measure."""
+    if x1 <= x0 or y1 <= y0:
+        raise ValueError(f"the box ({x0:g}, {y0:g}) to ({x1:g}, {y1:g}) has no area")
+    return Hole(np.array([[x0, y0], [x1, y0], [x1, y1], [x0, y1]]) - 0.5, "box", None, difficult, label)
+
+
+@dataclass(frozen=True, eq=False)
+class LabelledImage:
+    path: Path
+    holes: tuple[Hole, ...]
+    source: Path  # the label file
+    split: Split | None = None
+
+    def is_crop(self, size_px: tuple[int, int]) -> bool:
+        """Whether the image is just one hole, with too little round it for the detector to learn from."""
+        return len(self.holes) == 1 and bool(np.max(np.ptp(self.holes[0].outline_px, axis=0) / size_px) > 0.6)

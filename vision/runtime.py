@@ -1,0 +1,50 @@
+"""ONNX Runtime, set up on purpose: no telemetry, and no threads that spin while the loop waits."""
+
+import os
+from pathlib import Path
+from typing import Generic, TypeVar
+
+import numpy as np
+from pydantic import ValidationError
+
+from cranepilot.core.arrays import Floats
+from cranepilot.core.errors import InputError
+from cranepilot.core.files import read_bytes
+from cranepilot.vision.presets import DetectorPreset, RimPreset
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read on import
+import onnxruntime
+
+PRESET_KEY = "cranepilot.preset.1"
+SHIPPED_MODELS = Path(__file__).parent / "models"
+_MOST_MB = 1000
+
+AnyPreset = TypeVar("AnyPreset", DetectorPreset, RimPreset)
+
+
+class Network(Generic[AnyPreset]):
+    def __init__(self, path: Path, kind: type[AnyPreset], threads: int) -> None:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads, options.inter_op_num_threads = threads, 1
+        options.add_session_config_entry("session.force_spinning_stop", "1")
+        options.log_severity_level = 4
+        content, cure = read_bytes(path, _MOST_MB), "give a model that `cranepilot train` wrote"
+        try:
+            self._session = onnxruntime.InferenceSession(content, options, providers=["CPUExecutionProvider"])
+        except Exception as error:  # its own errors share no narrower base
+            raise InputError(f"{path}: not an ONNX model; {cure}") from error
+        try:
+            stored = self._session.get_modelmeta().custom_metadata_map[PRESET_KEY]
+            self.preset: AnyPreset = kind.model_validate_json(stored)
+        except (KeyError, ValidationError) as error:
+            raise InputError(f"{path}: not a {kind.model_fields['job'].default} model; {cure}") from error
+        self.path = path
+        self._input = self._session.get_inputs()[0].name
+
+    def __call__(self, images: Floats) -> list[Floats]:
+        outputs: list[Floats] = self._session.run(None, {self._input: images})
+        return outputs
+
+
+def sigmoid(logits: Floats) -> Floats:
+    return 0.5 + 0.5 * np.tanh(logits / 2)
