@@ -1,0 +1,83 @@
+"""What a real lens and sensor add to a clean picture. All of it is fixed by pixel, so windows agree with frames."""
+
+from dataclasses import dataclass
+from functools import cache
+
+import cv2
+import numpy as np
+
+from cranepilot.core.arrays import Floats, Image
+from cranepilot.hal.cameras.frame import Window
+from cranepilot.sim.scene import Weather
+
+# Blur reads this far beyond a window, in the window's own pixels.
+BLUR_MARGIN_PX = 3
+_NOISE_TILE_PX = 509
+
+
+@dataclass(frozen=True)
+class Smudge:
+    """Dirt, a raindrop or glare: a soft disc on the lens."""
+
+    centre_px: tuple[float, float]
+    radius_px: float
+    opacity: float
+    shade: float
+
+
+@dataclass(frozen=True)
+class Sensor:
+    blur_px: float
+    noise: float  # in grey levels
+    infrared: bool
+    smudges: tuple[Smudge, ...]
+
+    def develop(self, clean: Image, window: Window, step: int, noise_offset_px: tuple[int, int]) -> Image:
+        """`clean` covers the window and BLUR_MARGIN_PX around it."""
+        margin = BLUR_MARGIN_PX
+        blurred = cv2.GaussianBlur(clean, (2 * margin + 1,) * 2, self.blur_px / step)[margin:-margin, margin:-margin]
+        picture: Image = cv2.cvtColor(blurred, cv2.COLOR_BGRA2BGR).astype(np.float32)
+        columns, rows = np.arange(window.x0, window.x1, step), np.arange(window.y0, window.y1, step)
+        for smudge in self.smudges:
+            across, down = (
+                np.maximum(1 - ((axis + (step - 1) / 2 - centre_px) / smudge.radius_px) ** 2, 0).astype(np.float32) ** 2
+                for axis, centre_px in zip((columns, rows), smudge.centre_px, strict=True)
+            )
+            if across.any() and down.any():
+                picture += (smudge.shade - picture) * (smudge.opacity * np.outer(down, across))[..., None]
+        noise = _noise_tile().take(rows // step + noise_offset_px[1], 0, mode="wrap")
+        picture += noise.take(columns // step + noise_offset_px[0], 1, mode="wrap") * np.float32(self.noise / step)
+        if self.infrared:
+            picture = cv2.transform(picture, np.tile([0.15, 0.3, 0.55], (3, 1)))
+        return cv2.convertScaleAbs(np.maximum(picture, 0))
+
+
+def draw_sensor(weather: Weather, size_px: tuple[int, int], random: np.random.Generator) -> Sensor:
+    uniform = random.uniform
+
+    def smudges(count: int, radii_px: tuple[float, float], opacity: float, shades: tuple[int, int]) -> list[Smudge]:
+        return [
+            Smudge(
+                (uniform(0, size_px[0]), uniform(0, size_px[1])),
+                uniform(*radii_px),
+                uniform(0.1, opacity),
+                uniform(*shades),
+            )
+            for _ in range(count)
+        ]
+
+    dirt = smudges(int(random.integers(8)), (20, 110), 0.6, (20, 90))
+    drops = smudges(int(random.integers(5, 16)) if weather == "rain" else 0, (15, 70), 0.55, (110, 200))
+    glare = smudges(int(weather in ("sun", "night") and random.random() < 0.3), (150, 600), 0.45, (220, 255))
+    return Sensor(
+        blur_px=uniform(0.3, 1.2 if weather == "rain" else 0.9),
+        noise=uniform(3, 8) if weather == "night" else uniform(1, 3.5),
+        infrared=weather == "night" and random.random() < 0.35,
+        smudges=(*dirt, *drops, *glare),
+    )
+
+
+@cache
+def _noise_tile() -> Floats:
+    grain = np.random.default_rng(0).standard_normal((_NOISE_TILE_PX, _NOISE_TILE_PX, 4), dtype=np.float32)
+    return 0.8 * grain[..., :1] + 0.6 * grain[..., 1:]
