@@ -13,7 +13,7 @@ import numpy as np
 
 from cranepilot.core.arrays import Floats
 from cranepilot.core.container import CORNER_SIGNS, aperture_outline_m, hole_centres_m
-from cranepilot.core.transforms import invert, rotation_zyx
+from cranepilot.core.transforms import apply, invert, rotation_zyx
 from cranepilot.vision.lockholes.sighting import Sighting
 from cranepilot.vision.rig import Rig
 
@@ -62,6 +62,15 @@ class HoleGeometry:
         """The four rims in the spreader frame, as (corner, point, xyz)."""
         rims: Floats = self.holes_m(pose)[:, None] + aperture_outline_m() @ _rotation(pose)[:, :2].T
         return rims
+
+    def rims_in_view_px(self, pose: Floats, camera: str) -> dict[int, Floats]:
+        """The rims that lie wholly inside a camera's picture, by corner. The spreader may still hide them."""
+        lens, rims_m = self.rig[camera].lens, apply(self.camera_from_spreader[camera], self.rims_m(pose))
+        ahead = np.flatnonzero(rims_m[..., 2].min(axis=1) > 0)
+        rays = rims_m[ahead, :, :2] / rims_m[ahead, :, 2:]
+        rims_px = lens.pixels(rays)
+        inside = lens.shows(rays, rims_px).all(axis=1)
+        return dict(zip(ahead[inside].tolist(), rims_px[inside], strict=True))
 
     def measured(self, sightings: Sequence[Sighting]) -> tuple[Floats, Floats]:
         """Each sighting's look with the lens taken out, and its sigmas."""

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cranepilot.core.arrays import Floats
-from cranepilot.core.container import hole_centres_m
+from cranepilot.core.container import CORNER_NAMES, hole_centres_m
 from cranepilot.vision.lockholes.geometry import POSE_SIZE, SHAPE_SIGMAS, YAW, HoleGeometry, X, Y, Z
 from cranepilot.vision.lockholes.sighting import Sighting
 
@@ -16,6 +16,8 @@ _MOST_STEPS = 12
 _SETTLED_M = 2e-4
 # A sighting further than this many of its own sigmas from the fit loses weight.
 _ROBUST_SIGMAS = 3.0
+# A third of the 25 mm from which a twistlock's cone still guides it in.
+_LANDING_SIGMA_M = 0.008
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,23 @@ class PoseFit:
     @property
     def sigma_m(self) -> float:
         return float(self.corner_sigmas_m.max())
+
+    @property
+    def doubt(self) -> str:
+        """Why this offset should not be landed on; empty when it may be."""
+        unsure = [
+            name.replace("_", " ")
+            for name, sigma_m in zip(CORNER_NAMES, self.corner_sigmas_m, strict=True)
+            if sigma_m > _LANDING_SIGMA_M
+        ]
+        if not unsure:
+            return ""
+        return f"too uncertain to land on at the {' and '.join(unsure)} (±{1000 * self.sigma_m:.0f} mm); watch those corners"
+
+    @property
+    def is_consistent(self) -> bool:
+        """Generous, as real errors have long tails; a hole that is not the target's misses by far more."""
+        return self.misfit < 25 + 4 * self.spare_measurements
 
 
 def solve_pose(geometry: HoleGeometry, sightings: Sequence[Sighting], guess: Floats | None = None) -> PoseFit:

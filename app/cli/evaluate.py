@@ -1,0 +1,102 @@
+"""`cranepilot evaluate`."""
+
+import heapq
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from cranepilot.app.cli.common import RIG_HELP, Json, Label, Models, Seed, emit, note, progress
+from cranepilot.core.errors import InputError
+
+_WORST_CASES = 24
+
+
+def evaluate(
+    folder: Annotated[Path | None, typer.Argument(metavar="[FOLDER]", help="Labelled images, as for `train`.")] = None,
+    split: Annotated[
+        Literal["train", "val", "test", "all"], typer.Option(help="Which of the folder's images.")
+    ] = "val",
+    sheet: Annotated[Path, typer.Option(metavar="FILE", help="The contact sheet of the worst cases.")] = Path(
+        "worst-cases.png"
+    ),
+    rig: Annotated[
+        str | None,
+        typer.Option(metavar="NAME|FILE", help=f"Instead of a folder, measure offsets in simulated views. {RIG_HELP}"),
+    ] = None,
+    views: Annotated[int, typer.Option(min=3, metavar="N", help="How many simulated views.")] = 300,
+    seed: Seed = 0,
+    label: Label = None,
+    models: Models = None,
+    as_json: Json = False,
+) -> None:
+    """Measure the networks on labelled images, or a rig's offsets in simulated views."""
+    if folder and not rig:
+        _labelled(folder, split, sheet, label, models, as_json)
+    elif rig and not folder:
+        _simulated(rig, views, seed, models, as_json)
+    else:
+        raise InputError("give either a folder of labelled images or --rig")
+
+
+def _labelled(folder: Path, split: str, sheet: Path, label: str | None, models: Path | None, as_json: bool) -> None:
+    from cranepilot.app.overlay import contact_sheet
+    from cranepilot.app.wiring import load_networks
+    from cranepilot.hal.cameras.files import write_image
+    from cranepilot.vision.evaluate import LIMITS_PX, evaluate_image, summarise
+    from cranepilot.vision.labels.folder import read_labelled
+
+    if sheet.suffix.lower() not in (".png", ".jpg", ".jpeg"):
+        raise InputError(f"{sheet}: --sheet should end in .png or .jpg")
+    networks = load_networks(models)
+    images = [image for image in read_labelled(folder, label) if split in ("all", image.split)]
+    if not images:
+        raise InputError(f"{folder}: its {split} split is empty; label more images, or choose another with --split")
+    cases = []
+    with progress("Evaluating", len(images)) as report:
+        for done, image in enumerate(images, 1):
+            cases += evaluate_image(networks, image)
+            report(done, "")
+    scores = summarise(cases)
+    lines = [
+        f"{len(images)} images, {scores.holes} holes: recall {scores.recall:.1%}, precision {scores.precision:.1%}",
+        f"{'Centres within':<16}" + "".join(f"{limit:>5} px" for limit in LIMITS_PX),
+        *(
+            f"{name:<16}" + "".join(f"{share:8.1%}" for share in shares.values())
+            for name, shares in scores.within.items()
+        ),
+    ]
+    emit({"split": split, "images": len(images), **asdict(scores)}, "\n".join(lines), as_json)
+    if cases:
+        write_image(sheet, contact_sheet(heapq.nlargest(_WORST_CASES, cases, key=lambda case: case.errors_px["U-Net"])))
+        note(f"The worst cases are in {sheet}: labels in magenta, found rims in green.")
+
+
+def _simulated(rig: str, views: int, seed: int, models: Path | None, as_json: bool) -> None:
+    import numpy as np
+    from joblib import Parallel, delayed
+
+    from cranepilot.sim.synth.views import HEIGHT_BANDS_M, measure_view
+    from cranepilot.vision.rig import load_rig
+
+    cameras, results = load_rig(rig), []
+    tasks = (delayed(measure_view)(cameras, models, seed, index) for index in range(views))
+    with progress("Measuring", views) as report:
+        for result in Parallel(n_jobs=-1, return_as="generator")(tasks):
+            results.append(result)
+            report(len(results), "")
+    for band, (low_m, high_m) in enumerate(HEIGHT_BANDS_M):
+        in_band = [result for result in results if result.band == band]
+        valid_mm = 1000 * np.array([(result.error_m, result.sigma_m) for result in in_band if result.sigma_m])
+        row: dict[str, object] = {"from_m": low_m, "to_m": high_m, "views": len(in_band), "valid": len(valid_mm)}
+        text = f"{low_m} to {high_m} m: {len(valid_mm)} of {len(in_band)} valid"
+        if len(valid_mm):
+            rms_mm, sigma_mm = np.sqrt(np.square(valid_mm).mean(axis=0)).round(2).tolist()
+            worst_mm, covered = (
+                round(float(valid_mm[:, 0].max()), 1),
+                float(np.mean(valid_mm[:, 0] <= 2 * valid_mm[:, 1])),
+            )
+            row |= {"rms_error_mm": rms_mm, "worst_error_mm": worst_mm, "sigma_mm": sigma_mm, "within_2_sigma": covered}
+            text += f"; error {rms_mm} mm rms, {worst_mm} at worst; sigma {sigma_mm} mm; {covered:.1%} within 2 sigma"
+        emit(row, text, as_json)

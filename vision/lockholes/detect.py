@@ -1,0 +1,76 @@
+"""Boxes round everything in a frame that looks like a lockhole."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from cranepilot.core.arrays import Floats, Image
+from cranepilot.hal.cameras.frame import Frame, whole
+from cranepilot.vision.boxes import ANCHORS_PER_HEAD, BOX, HEAD_FIELDS, INBOARD, SCORE, decode, size_of, strongest
+from cranepilot.vision.preprocess import network_input
+from cranepilot.vision.presets import DetectorPreset
+from cranepilot.vision.runtime import Network, sigmoid
+
+# Frames up to this size are searched as they are. Larger ones are halved, which still shows a hole of 13 px.
+_LARGEST_UNHALVED_PX = 800
+_PYRAMID_RATIO = 4
+_LEAST_SCORE = 0.15
+_MOST_DETECTIONS = 100
+
+
+@dataclass(frozen=True, eq=False)
+class Detection:
+    box_px: Floats
+    score: float
+    inboard: Floats  # towards the container's inside, in the image; the surer the longer, up to 1
+
+
+def detect(network: Network[DetectorPreset], frame: Frame) -> list[Detection]:
+    """Best first."""
+    found = np.vstack([_search(network, image, scale) for image, scale in _pyramid(frame, network.preset)])
+    found = found[np.argsort(-found[:, SCORE])[: 20 * _MOST_DETECTIONS]]
+    kept = strongest(found[:, BOX], found[:, SCORE])[:_MOST_DETECTIONS]
+    return [Detection(row[BOX], float(row[SCORE]), row[INBOARD] * network.preset.knows_inboard) for row in found[kept]]
+
+
+def _pyramid(frame: Frame, preset: DetectorPreset) -> Iterator[tuple[Image, float]]:
+    """Images, each with the frame pixels that one of its own spans."""
+    if preset.input_px:
+        scale = max(frame.size_px) / preset.input_px
+        size_px = [max(1, round(side / scale)) for side in frame.size_px]
+        yield cv2.resize(frame.read(whole(frame)), size_px, interpolation=cv2.INTER_AREA), scale
+        return
+    step = 2 if max(frame.size_px) > _LARGEST_UNHALVED_PX and min(frame.size_px) > 1 else 1
+    image = frame.read(whole(frame, step), step)
+    yield image, step
+    while min(image.shape[:2]) > 1.5 * preset.hole_range_px[1]:
+        image = cv2.resize(image, None, fx=1 / _PYRAMID_RATIO, fy=1 / _PYRAMID_RATIO, interpolation=cv2.INTER_AREA)
+        step *= _PYRAMID_RATIO
+        yield image, step
+
+
+def _search(network: Network[DetectorPreset], image: Image, scale: float) -> Floats:
+    """Rows of box, score and inboard, in the frame's pixels."""
+    preset = network.preset
+    below, beside = (-side % preset.strides_px[1] for side in image.shape[:2])
+    padded = cv2.copyMakeBorder(image, 0, below, 0, beside, cv2.BORDER_REPLICATE)
+    all_anchors_px = np.reshape(preset.anchors_px, (-1, ANCHORS_PER_HEAD, 2))
+    heads = network(network_input([padded], standardise=False))
+    rows = []
+    for head, stride_px, anchors_px in zip(heads, preset.strides_px, all_anchors_px, strict=True):
+        fields = head.reshape(ANCHORS_PER_HEAD, HEAD_FIELDS, *head.shape[2:])
+        anchor, row, column = np.nonzero(fields[:, SCORE] > math.log(_LEAST_SCORE / (1 - _LEAST_SCORE)))
+        said = fields[anchor, :, row, column]
+        centres_px, sizes_px = decode(
+            sigmoid(said[:, BOX]), np.column_stack([column, row]), stride_px, anchors_px[anchor]
+        )
+        boxes_px = (np.hstack([centres_px - sizes_px / 2, centres_px + sizes_px / 2]) + 0.5) * scale - 0.5
+        rows.append(np.column_stack([boxes_px, sigmoid(said[:, SCORE]), said[:, INBOARD]]))
+    found = np.vstack(rows)
+    # A coarse level's smallest finds are seen far better by the level before it.
+    least_px = preset.hole_range_px[0] * (1.8 if scale > 2 and not preset.input_px else 0.6) * scale
+    large_enough: Floats = found[size_of(found[:, BOX]).max(axis=1) >= least_px]
+    return large_enough
