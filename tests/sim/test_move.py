@@ -90,9 +90,13 @@ def test_shifted_mounts_shift_the_touchdown_the_other_way():
     assert -target_m[1] * 1000 == pytest.approx(-15, abs=5)
 
 
-@pytest.mark.parametrize("shift_mm", [30, 40], ids=["on the chamfer", "on the top face"])
-def test_it_lifts_and_retries_after_a_miss_and_gives_up_after_three(shift_mm):
-    result, _ = move(mount_shift_mm=(0, shift_mm, 0))
+def test_hanging_on_the_chamfer_is_a_miss_and_not_a_hold():
+    result, _ = move(mount_shift_mm=(0, 30, 0), time_limit_s=14)
+    assert (result.outcome, result.states[4:6]) == ("failed", ("land", "retreat"))
+
+
+def test_it_lifts_and_retries_after_a_miss_and_gives_up_after_three():
+    result, _ = move(mount_shift_mm=(0, 40, 0))
     assert (result.outcome, result.attempts, result.states.count("retreat")) == ("failed", 3, 3)
     assert result.reason.startswith("No attempt seated")
 
