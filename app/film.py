@@ -111,8 +111,8 @@ def _draw(shot: _Shot) -> Pillow.Image:
     picture[: _YARD_PX[1], : _YARD_PX[0]] = _yard(shot.yard)
     tick, geometry = shot.tick, HoleGeometry(shot.rig, shot.yard.snapshot.spreader_size_ft)
     aligned = np.zeros(POSE_SIZE)
-    spreader_from_world = invert(shot.yard.snapshot.world_from_spreader)
-    aligned[Z] = apply(spreader_from_world, shot.yard.snapshot.containers[0].world_from_container[:3, 3])[2]
+    exposed = next((frame.snapshot for frame in shot.frames if isinstance(frame, RenderedFrame)), shot.yard.snapshot)
+    aligned[Z] = (invert(exposed.world_from_spreader) @ exposed.containers[0].world_from_container)[2, 3]
     aims = [(frame, *aim) for frame in shot.frames for aim in geometry.rims_in_view_px(aligned, frame.camera).items()]
     for index, (frame, corner, aim_px) in enumerate(aims[:4]):
         top_px, left_px = index // 2 * _TILE_PX, _YARD_PX[0] + index % 2 * _TILE_PX

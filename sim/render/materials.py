@@ -96,7 +96,8 @@ def decal_texture() -> Image:
         for row_px in (random.integers(50, 110), random.integers(140, 240))[: random.integers(1, 3)]:
             text = "".join([*random.choice(list(string.ascii_uppercase), 3), "U ", *random.choice(list("00689D"), 7)])
             letters = np.zeros(sheet.shape[:2], np.uint8)
-            cv2.putText(letters, text, (int(random.integers(70, 150)), int(row_px)), 0, random.uniform(0.8, 1.3), 255, 2)
+            start_px = int(random.integers(70, 150)), int(row_px)
+            cv2.putText(letters, text, start_px, 0, random.uniform(0.8, 1.3), 255, 2)
             sheet[letters > 127] = ink
         if random.random() < 0.5:
             for x_px in (*range(45, 130, 20), *range(380, 465, 20)):

@@ -35,14 +35,9 @@ class PoseFit:
     @property
     def doubt(self) -> str:
         """Why this offset should not be landed on; empty when it may be."""
-        unsure = [
-            name.replace("_", " ")
-            for name, sigma_m in zip(CORNER_NAMES, self.corner_sigmas_m, strict=True)
-            if sigma_m > _LANDING_SIGMA_M
-        ]
-        if not unsure:
-            return ""
-        return f"too uncertain to land on at the {' and '.join(unsure)} (±{1000 * self.sigma_m:.0f} mm); watch those corners"
+        unsure = np.flatnonzero(self.corner_sigmas_m > _LANDING_SIGMA_M)
+        corners = " and ".join(CORNER_NAMES[corner].replace("_", " ") for corner in unsure)
+        return f"too uncertain to land on at the {corners} (±{1000 * self.sigma_m:.0f} mm)" if corners else ""
 
     @property
     def is_consistent(self) -> bool:

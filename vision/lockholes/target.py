@@ -93,17 +93,19 @@ def _best_fit(geometry: HoleGeometry, finds: Finds) -> Target | str:
         missing = {(name, corner) for name in finds for corner in geometry.rims_in_view_px(fit.pose, name)} - matched
         if _disproved(geometry, fit, missing, candidates):
             continue
-        for axis, name in enumerate(("end", "side")):
-            if {CORNER_SIGNS[corner, axis] for _, corner in missing} - {
-                CORNER_SIGNS[corner, axis] for _, corner in matched
-            }:
-                reason = (
-                    f"lockholes show at only one {name}: the container is not {size}, or its other {name} is hidden"
-                )
-                break
-        else:
+        if not _unseen_half(missing, matched):
             return Target(fit, sightings)
+        if half := _unseen_half(missing, by_view):
+            reason = f"lockholes show at only one {half}: the container is not {size}, or its other {half} is hidden"
     return reason
+
+
+def _unseen_half(missing: Iterable[tuple[str, int]], seen: Iterable[tuple[str, int]]) -> str:
+    """`end` or `side`, if the cameras should have seen holes in that half of the container and saw none."""
+    for axis, half in enumerate(("end", "side")):
+        if {CORNER_SIGNS[corner, axis] for _, corner in missing} - {CORNER_SIGNS[corner, axis] for _, corner in seen}:
+            return half
+    return ""
 
 
 def _candidate(geometry: HoleGeometry, camera: str, frame: Frame, hole: FoundHole) -> _Candidate:

@@ -1,4 +1,4 @@
-"""Networks to ONNX and back. The file keeps batch norms apart and weights under their names, so it can be fine-tuned."""
+"""Networks to ONNX and back. Batch norms stay apart and weights keep their names, so a file can be fine-tuned."""
 
 import logging
 import warnings

@@ -1,0 +1,25 @@
+import pytest
+
+from cranepilot.core.errors import InputError
+from cranepilot.core.files import read_bytes, replacing
+
+
+def test_an_interrupted_write_keeps_the_old_file_and_leaves_no_other(tmp_path):
+    path = tmp_path / "result.txt"
+    path.write_text("old")
+    with pytest.raises(KeyboardInterrupt), replacing(path) as scratch:
+        scratch.write_text("half")
+        raise KeyboardInterrupt
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+def test_a_place_that_cannot_be_written_is_named(tmp_path):
+    (tmp_path / "file").touch()
+    with pytest.raises(InputError, match=r"result\.txt: cannot write"), replacing(tmp_path / "file" / "result.txt"):
+        pass
+
+
+def test_a_file_past_the_limit_is_refused(tmp_path):
+    (tmp_path / "big").write_bytes(bytes(1_000_001))
+    with pytest.raises(InputError, match="limit of 1 MB"):
+        read_bytes(tmp_path / "big", limit_mb=1)

@@ -1,0 +1,101 @@
+import json
+from collections import Counter
+
+import cv2
+import numpy as np
+import pytest
+
+from cranepilot.core.errors import InputError
+from cranepilot.vision.labels.folder import read_labelled
+
+VOC = "<annotation><object><name>{}</name><bndbox><xmin>20</xmin><ymin>10</ymin><xmax>60</xmax><ymax>30</ymax></bndbox></object></annotation>"  # noqa: E501
+COCO = {
+    "categories": [{"id": 1, "name": "hole"}],
+    "images": [{"id": 7, "file_name": "C:\\photos\\a.JPG"}],
+    "annotations": [{"id": 1, "image_id": 7, "category_id": 1, "bbox": [20, 10, 40, 20]}],
+}
+OUTLINE = {"shapes": [{"label": "hole", "points": [[20, 10], [60, 10], [60, 30], [20, 30]], "shape_type": "polygon"}]}
+RECTANGLE = {"shapes": [{"label": "hole", "points": [[60, 30], [20, 10]], "shape_type": "rectangle"}]}
+
+
+def save(folder, name, content=None, **how):
+    (path := folder / name).parent.mkdir(parents=True, exist_ok=True)
+    if isinstance(content, str):
+        path.write_text(content, **how)
+    else:
+        cv2.imwrite(str(path), np.zeros((100, 200), np.uint8) if content is None else content)
+
+
+@pytest.mark.parametrize("how", [{}, {"encoding": "utf-8-sig", "newline": "\r\n"}], ids=["clean", "windows"])
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("Annotations/a.xml", VOC.format("hole")),
+        ("labels/a.txt", "0 0.2 0.2 0.2 0.2\n\n"),
+        ("annotations/instances.json", json.dumps(COCO)),
+        ("images/a.json", json.dumps(OUTLINE)),
+        ("images/a.json", json.dumps(RECTANGLE)),
+    ],
+)
+def test_every_format_gives_the_same_hole(tmp_path, name, text, how):
+    save(tmp_path, "images/a.JPG")
+    save(tmp_path, "images/unlabelled.jpg")
+    save(tmp_path, name, text, **how)
+    (image,) = read_labelled(tmp_path)
+    assert image.path.name == "a.JPG"
+    assert image.holes[0].box_px == pytest.approx([19.5, 9.5, 59.5, 29.5])
+
+
+@pytest.mark.parametrize(("name", "level"), [("a_mask.png", 255), ("masks/a.png", 1), ("masks/a.jpg", 255)])
+def test_a_mask_gives_an_outline_and_wins_over_a_box(tmp_path, name, level):
+    mask = np.zeros((100, 200), np.uint8)
+    mask[10:30, 20:60] = level
+    save(tmp_path, "a.png")
+    save(tmp_path, "a.xml", VOC.format("hole"))
+    save(tmp_path, name, mask)
+    ((hole,),) = (image.holes for image in read_labelled(tmp_path))
+    assert (hole.kind, hole.centre_px.tolist()) == ("rim", [39.5, 19.5])
+
+
+def test_a_set_without_a_split_is_split_7_2_1_and_a_given_split_is_kept(tmp_path):
+    for index in range(20):
+        save(tmp_path, f"loose/{index}.png")
+        save(tmp_path, f"loose/{index}.xml", VOC.format("hole"))
+    assert Counter(image.split for image in read_labelled(tmp_path / "loose")) == {"train": 14, "val": 4, "test": 2}
+    save(tmp_path, "loose/ImageSets/Main/val.txt", "\n".join(map(str, range(20))))
+    assert {image.split for image in read_labelled(tmp_path / "loose")} == {"val"}
+    for split, text in (("train", "0 0.2 0.2 0.2 0.2"), ("valid", "")):
+        save(tmp_path, f"yolo/images/{split}/a.png")
+        save(tmp_path, f"yolo/labels/{split}/a.txt", text)
+    assert [(image.split, len(image.holes)) for image in read_labelled(tmp_path / "yolo")] == [("train", 1), ("val", 0)]
+
+
+def test_other_classes_are_never_learnt_as_lockholes(tmp_path):
+    for name in ("hole", "truck"):
+        save(tmp_path, f"{name}.png")
+        save(tmp_path, f"{name}.xml", VOC.format(name))
+    with pytest.raises(InputError, match=r"'hole', 'truck'.*--label"):
+        read_labelled(tmp_path)
+    assert [len(image.holes) for image in read_labelled(tmp_path, "hole")] == [1, 0]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.xml", "<annotation><object>", "a.xml: broken label"),
+        ("a.xml", VOC.format("x").replace("<xmax>60</xmax>", ""), "a.xml: .*'xmax' is missing"),
+        ("a.xml", VOC.format("x").replace("60", "5"), "a.xml: .*no area"),
+        ("a.xml", VOC.format("x").replace("20", "900").replace("60", "960"), "a.xml: .*outside a.png"),
+        ("b.xml", VOC.format("x"), "b.xml: its image 'b'"),
+        ("a.txt", "0 0.2 0.2 0.2 0.2\n0 40 20 40 20", "a.txt, line 2"),
+        ("a.txt", "0 nan 0.2 0.2 0.2", "a.txt, line 1"),
+        ("a.json", "{", "a.json: broken label"),
+        ("all.json", json.dumps(COCO).replace("bbox", "box"), "all.json, annotation 1"),
+        ("a_mask.png", np.zeros((5, 5), np.uint8), "a_mask.png: .*differ in size"),
+    ],
+)
+def test_a_broken_label_names_its_file(tmp_path, name, content, message):
+    save(tmp_path, "a.png")
+    save(tmp_path, name, content)
+    with pytest.raises(InputError, match=message):
+        read_labelled(tmp_path)

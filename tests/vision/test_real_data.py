@@ -1,0 +1,43 @@
+"""The shipped networks on pictures that they never trained on and that our renderer did not make."""
+
+import json
+
+import numpy as np
+import pytest
+
+from cranepilot.app.wiring import read_frames
+from cranepilot.vision.evaluate import evaluate_image, summarise
+from cranepilot.vision.labels.folder import read_labelled
+from cranepilot.vision.lockholes.geometry import HoleGeometry
+from cranepilot.vision.lockholes.target import align_frames
+from cranepilot.vision.rig import load_rig
+
+
+def scores(networks, folder):
+    images = (image for image in read_labelled(folder) if image.split == "val")
+    return summarise(case for image in images for case in evaluate_image(networks, image))
+
+
+def test_centres_of_real_apertures(networks, real_data):
+    assert scores(networks, real_data / "apertures").within["U-Net"][3] >= 0.97
+
+
+def test_lockholes_in_real_roof_photographs(networks, real_data):
+    found = scores(networks, real_data / "roofs")
+    assert min(found.recall, found.precision) >= 0.97
+
+
+@pytest.mark.parametrize(("rig", "slack"), [("corners", 1.0), ("diagonal", 1.5)])
+def test_offsets_in_path_traced_views(networks, real_data, rig, slack):
+    folder, cameras, good = real_data / "poses", load_rig(rig), []
+    for row in map(json.loads, (folder / "truth.jsonl").read_text().splitlines()):
+        if row["kind"] == "corners":
+            geometry = HoleGeometry(cameras, row["size_ft"])
+            frames = read_frames(cameras, {name: folder / row["images"][name] for name in cameras})
+            target = align_frames(geometry, networks, frames)
+            truth = np.array([row["x_mm"] / 1000, row["y_mm"] / 1000, 0, np.radians(row["yaw_deg"])])
+            found, true = (geometry.holes_m(np.pad(pose[:4], (0, 5))) for pose in (target.fit.pose, truth))
+            good.append(
+                1000 * np.linalg.norm((found - true)[:, :2], axis=1).max() <= slack * max(3, -row["z_mm"] / 500)
+            )
+    assert np.mean(good) >= 0.9
