@@ -29,6 +29,11 @@ def bounds(points_px: Floats) -> Floats:
     return np.concatenate([points_px.min(axis=0), points_px.max(axis=0)])
 
 
+def fills(box_px: Floats, size_px: tuple[int, int]) -> bool:
+    """Whether an image is just a crop of this box."""
+    return bool(np.min(size_of(box_px) / size_px) > 0.6)
+
+
 def strongest(boxes_px: Floats, scores: Floats) -> list[int]:
     """Best first, without those whose centre lies in a better box or the reverse: holes never overlap."""
     centres, reaches = centre_of(boxes_px), size_of(boxes_px) / 2

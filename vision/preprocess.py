@@ -17,7 +17,7 @@ _CORNERS = np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]])
 
 @dataclass(frozen=True)
 class Patch:
-    """A square cut from a frame at any scale and turn."""
+    """A square picture cut from a frame at any scale and turn."""
 
     pixels: Image
     centre_px: Floats  # in the frame
@@ -32,10 +32,11 @@ class Patch:
         return points + (len(self.pixels) - 1) / 2
 
 
-def cut_patch(frame: Frame, centre_px: Floats, side_px: float, size_px: int, turn: Floats | None = None) -> Patch:
-    """Resample `side_px` of the frame to `size_px`. Beyond the frame's edge, its last pixels repeat."""
-    frame_from_patch = (np.eye(2) if turn is None else turn) * (side_px / size_px)
-    step = max(1, min(int(side_px / size_px + 0.35), *frame.size_px))
+def cut_patch(frame: Frame, centre_px: Floats, side_px: ArrayLike, size_px: int, turn: Floats | None = None) -> Patch:
+    """Resample a side, or a width and a height, of the frame to `size_px`. Beyond its edge, its last pixels repeat."""
+    scales = np.broadcast_to(side_px, 2) / size_px
+    frame_from_patch = scales[:, None] * (np.eye(2) if turn is None else turn)
+    step = max(1, min(int(scales.mean() + 0.35), *frame.size_px))
     reach_px = np.abs(_CORNERS @ frame_from_patch.T).max(axis=0) * size_px / 2 + step
     blocks = np.floor_divide(frame.size_px, step)
     low = np.clip((centre_px - reach_px) // step, 0, blocks - 1).astype(int)

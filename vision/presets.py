@@ -44,7 +44,7 @@ Preset = Annotated[DetectorPreset | RimPreset, Field(discriminator="job")]
 PRESETS: dict[str, dict[Job, DetectorPreset | RimPreset]] = {
     "shipped": {
         "detector": DetectorPreset(
-            stem_channels=16, stage_channels=(32, 48), hole_range_px=(6.5, 70), cell_px=80, batch=12
+            stem_channels=16, stage_channels=(32, 48), hole_range_px=(6.5, 48), cell_px=80, batch=12
         ),
         "rim": RimPreset(channels=(16, 32, 64, 96), input_px=64, stride=2, batch=48),
     },
@@ -56,7 +56,7 @@ PRESETS: dict[str, dict[Job, DetectorPreset | RimPreset]] = {
     },
     "tiny": {
         "detector": DetectorPreset(
-            stem_channels=8, stage_channels=(16, 24), hole_range_px=(6.5, 70), cell_px=48, batch=8
+            stem_channels=8, stage_channels=(16, 24), hole_range_px=(6.5, 48), cell_px=48, batch=8
         ),
         "rim": RimPreset(channels=(8, 16, 24), input_px=32, stride=2, batch=32),
     },

@@ -48,11 +48,12 @@ def train(
     from cranepilot.vision.training import train as training
 
     lessons = {job: [training.teaches(job, images) for images in sets] for job in JOBS if network in (None, job)}
-    if not any(map(any, lessons.values())):
+    teachable = [job for job in lessons if any(image.holes for images in lessons[job] for image in images)]
+    if not teachable:
         needs = " or ".join(_NEEDS[job] for job in lessons)
         raise InputError(f"{', '.join(map(str, folders))}: nothing to learn from; the training split needs {needs}")
     for job, images_by_set in lessons.items():
-        if not any(images_by_set):
+        if job not in teachable:
             note(f"The {job} network is left as it is: it needs {_NEEDS[job]}.")
             continue
         if preset:

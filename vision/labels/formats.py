@@ -91,9 +91,11 @@ def mask_holes(path: Path) -> list[Hole]:
 
 
 def manifest_holes(row: dict[str, Any], folder: Path) -> list[Hole]:
-    """A row of `truth.jsonl` has a `mask`, or `holes_px`: the centres of one end's two holes, seen from above."""
+    """A row of `truth.jsonl` has a `mask`, or the centres of one end's two holes as `holes_px`, or no lockhole."""
     if "mask" in row:
         return mask_holes(folder / row["mask"])
+    if not row.get("holes_px"):
+        return []
     first, second = np.array(row["holes_px"], dtype=float)
     across = (second - first) / HOLE_SPACING_ACROSS_M
     rim_px = aperture_outline_m() @ np.array([[across[1], -across[0]], across])

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from cranepilot.core.arrays import Floats
-from cranepilot.vision.boxes import bounds, centre_of
+from cranepilot.vision.boxes import bounds, centre_of, fills
 
 Split = Literal["train", "val", "test"]
 HOLE_LABEL = "lockhole"
@@ -57,4 +57,4 @@ class LabelledImage:
 
     def is_crop(self, size_px: tuple[int, int]) -> bool:
         """Whether the image is just one hole, with too little round it for the detector to learn from."""
-        return len(self.holes) == 1 and bool(np.max(np.ptp(self.holes[0].outline_px, axis=0) / size_px) > 0.6)
+        return len(self.holes) == 1 and fills(self.holes[0].box_px, size_px)

@@ -14,8 +14,6 @@ from cranepilot.vision.preprocess import network_input
 from cranepilot.vision.presets import DetectorPreset
 from cranepilot.vision.runtime import Network, sigmoid
 
-# Frames up to this size are searched as they are. Larger ones are halved, which still shows a hole of 13 px.
-_LARGEST_UNHALVED_PX = 800
 _PYRAMID_RATIO = 4
 _LEAST_SCORE = 0.15
 _MOST_DETECTIONS = 100
@@ -43,7 +41,7 @@ def _pyramid(frame: Frame, preset: DetectorPreset) -> Iterator[tuple[Image, floa
         size_px = [max(1, round(side / scale)) for side in frame.size_px]
         yield cv2.resize(frame.read(whole(frame)), size_px, interpolation=cv2.INTER_AREA), scale
         return
-    step = 2 if max(frame.size_px) > _LARGEST_UNHALVED_PX and min(frame.size_px) > 1 else 1
+    step = min(2, *frame.size_px)  # half the resolution still shows a hole of 13 px
     image = frame.read(whole(frame, step), step)
     yield image, step
     while min(image.shape[:2]) > 1.5 * preset.hole_range_px[1]:
@@ -71,6 +69,6 @@ def _search(network: Network[DetectorPreset], image: Image, scale: float) -> Flo
         rows.append(np.column_stack([boxes_px, sigmoid(said[:, SCORE]), said[:, INBOARD]]))
     found = np.vstack(rows)
     # A coarse level's smallest finds are seen far better by the level before it.
-    least_px = preset.hole_range_px[0] * (1.8 if scale > 2 and not preset.input_px else 0.6) * scale
+    least_px = preset.hole_range_px[0] * (1.3 if scale > 2 and not preset.input_px else 0.6) * scale
     large_enough: Floats = found[size_of(found[:, BOX]).max(axis=1) >= least_px]
     return large_enough

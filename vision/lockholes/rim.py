@@ -3,20 +3,20 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from cranepilot.core.arrays import Floats
 from cranepilot.hal.cameras.frame import Frame
+from cranepilot.vision.boxes import centre_of, fills, size_of
 from cranepilot.vision.preprocess import Patch, cut_patch, network_input
 from cranepilot.vision.presets import RimPreset
 from cranepilot.vision.runtime import Network, sigmoid
 
 # Enough to show the casting's edges, which help where the rim itself is faint.
 WINDOW_PER_HOLE = 1.7
-# A tight crop has no more to show, so its hole is looked at larger.
-WINDOW_PER_CROP = 1.08
 _OUTLINE_PX = 256
 _MOST_WINDOWS_AT_ONCE = 32
 
@@ -38,20 +38,33 @@ class Rim:
         return self.patch.to_frame((outline + 0.5) * len(self.patch.pixels) / _OUTLINE_PX - 0.5)
 
 
-def window_side_px(hole_px: float, frame: Frame) -> float:
-    """`hole_px` is the longer side of the hole's box."""
-    return min(WINDOW_PER_HOLE * hole_px, WINDOW_PER_CROP * max(frame.size_px))
+class RimWindow(NamedTuple):
+    frame: Frame
+    centre_px: Floats
+    sides_px: Floats
 
 
-def find_rims(network: Network[RimPreset], windows: Sequence[tuple[Frame, Floats, float]], views: int = 1) -> list[Rim]:
-    """One rim for each (frame, centre, side), from a batch. Up to 8 mirrored and turned `views` are averaged."""
+def whole_window(frame: Frame) -> RimWindow:
+    size_px = np.array(frame.size_px, dtype=float)
+    return RimWindow(frame, (size_px - 1) / 2, size_px)
+
+
+def window_round(frame: Frame, box_px: Floats) -> RimWindow:
+    """A square round a hole's box. A tight crop has no more to show, so all of it is stretched to a square instead."""
+    if fills(box_px, frame.size_px):
+        return whole_window(frame)
+    return RimWindow(frame, centre_of(box_px), np.full(2, WINDOW_PER_HOLE * max(*size_of(box_px), 4)))
+
+
+def find_rims(network: Network[RimPreset], windows: Sequence[RimWindow], views: int = 1) -> list[Rim]:
+    """One rim for each window, from a batch. Up to 8 mirrored and turned `views` are averaged."""
     if len(windows) > (most := _MOST_WINDOWS_AT_ONCE // views):
         batches = (windows[start : start + most] for start in range(0, len(windows), most))
         return [rim for batch in batches for rim in find_rims(network, batch, views)]
     if not windows:
         return []
     size, stride = network.preset.input_px, network.preset.stride
-    patches = [cut_patch(frame, centre_px, side_px, size) for frame, centre_px, side_px in windows]
+    patches = [cut_patch(*window, size) for window in windows]
     images = network_input([patch.pixels for patch in patches], standardise=True)
     logits, verdicts = network(np.concatenate([_view(images, view) for view in range(views)]))
     shares = sigmoid(logits).reshape(views, len(patches), *logits.shape[2:])
@@ -62,7 +75,7 @@ def find_rims(network: Network[RimPreset], windows: Sequence[tuple[Frame, Floats
     centres_px = np.column_stack([masks.sum(axis=1) @ places_px, masks.sum(axis=2) @ places_px]) / areas[:, None]
     rims = []
     for index, patch in enumerate(patches):
-        scale = float(patch.frame_from_patch[0, 0])
+        scale = math.sqrt(patch.frame_from_patch.diagonal().prod())
         area_px2, sigma_px = float(areas[index]) * (stride * scale) ** 2, math.exp(log_sigmas[index]) * scale
         score = float(sigmoid(presence[index]))
         rims.append(Rim(patch.to_frame(centres_px[index]), area_px2, sigma_px, score, masks[index], patch))

@@ -93,7 +93,8 @@ def _best_fit(geometry: HoleGeometry, finds: Finds) -> Target | str:
         missing = {(name, corner) for name in finds for corner in geometry.rims_in_view_px(fit.pose, name)} - matched
         if _disproved(geometry, fit, missing, candidates):
             continue
-        if not _unseen_half(missing, matched):
+        # Two or three stray holes can fit by chance, so most of those that should be in view must be there.
+        if 3 * len(missing) <= len(matched) and not _unseen_half(missing, matched):
             return Target(fit, sightings)
         if half := _unseen_half(missing, by_view):
             reason = f"lockholes show at only one {half}: the container is not {size}, or its other {half} is hidden"

@@ -7,11 +7,11 @@ import numpy as np
 
 from cranepilot.core.arrays import Floats
 from cranepilot.hal.cameras.frame import Frame
-from cranepilot.vision.boxes import bounds, centre_of, size_of
+from cranepilot.vision.boxes import bounds
 from cranepilot.vision.lockholes.geometry import HoleGeometry
 from cranepilot.vision.lockholes.locate import LEAST_SCORE
 from cranepilot.vision.lockholes.networks import Networks
-from cranepilot.vision.lockholes.rim import Rim, find_rims, window_side_px
+from cranepilot.vision.lockholes.rim import Rim, find_rims, window_round
 from cranepilot.vision.lockholes.sighting import Observation, Predict
 from cranepilot.vision.lockholes.target import align_frames, sighting_of
 from cranepilot.vision.rig import Rig
@@ -55,11 +55,10 @@ class LockholeTracker:
         windows, corners = [], []
         for frame, pose in predicted:
             for corner, rim_px in geometry.rims_in_view_px(pose, frame.camera).items():
-                box_px = bounds(rim_px)
-                windows.append((frame, centre_of(box_px), window_side_px(size_of(box_px).max(), frame)))
+                windows.append(window_round(frame, bounds(rim_px)))
                 corners.append(corner)
         sightings, self.rims = [], {}
-        for (frame, centre_px, side_px), corner, rim in zip(
+        for (frame, centre_px, (side_px, _)), corner, rim in zip(
             windows, corners, find_rims(self._networks.rim, windows), strict=True
         ):
             self.rims[frame.camera, corner] = rim

@@ -9,16 +9,16 @@ _LEVELS = np.arange(256) / 255
 _GRAIN = np.random.default_rng(0).standard_normal((1024, 1024, 3), dtype=np.float32)
 
 
-def random_turn(random: np.random.Generator, any_angle: bool) -> Floats:
+def random_turn(random: np.random.Generator, any_angle: bool, squash: float = 0.05) -> Floats:
     """Mirror, rotate and squash. Boxes survive only quarter turns."""
     angle = random.integers(4) * np.pi / 2
     if any_angle and random.random() < 0.6:
         angle += random.uniform(-0.8, 0.8) if random.random() < 0.5 else random.normal(0, 0.06)
-    squash = np.exp(random.normal(0, 0.05))
+    stretch = np.exp(random.normal(0, squash))
     mirror = 1 if random.random() < 0.5 else -1
     turn: Floats = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]]) * [
-        mirror * squash,
-        1 / squash,
+        mirror * stretch,
+        1 / stretch,
     ]
     return turn
 

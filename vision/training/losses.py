@@ -73,5 +73,5 @@ def rim_loss(outputs: Sequence[Tensor], batch: RimBatch, preset: RimPreset) -> t
     pixels = functional.binary_cross_entropy_with_logits(logits, masks, reduction="none").mean((1, 2))
     presence = functional.binary_cross_entropy_with_logits(verdicts[:, 0], present, reduction="none")
     precision = errors * 64 / preset.input_px + 2 * stretch + 0.15 * surprise
-    total = (12 * mask_weight * pixels + 0.5 * presence + centre_weight * precision).mean()
+    total = (20 * mask_weight * pixels + 0.5 * presence + centre_weight * precision).mean()
     return total, float((errors.detach() * centre_weight).sum() / centre_weight.sum().clamp(min=1e-3))

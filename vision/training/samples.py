@@ -13,13 +13,14 @@ from cranepilot.hal.cameras.files import read_image
 from cranepilot.hal.cameras.frame import StillFrame
 from cranepilot.vision.boxes import bounds, centre_of, size_of
 from cranepilot.vision.labels.model import Hole, LabelledImage
-from cranepilot.vision.lockholes.rim import WINDOW_PER_HOLE, window_side_px
+from cranepilot.vision.lockholes.rim import WINDOW_PER_HOLE, whole_window
 from cranepilot.vision.preprocess import cut_patch, network_input
 from cranepilot.vision.presets import DetectorPreset, RimPreset
 from cranepilot.vision.training.augment import random_turn, restyle
 
 _CACHE_BYTES = 4e9
 _MASK_SUPERSAMPLING = 8
+_BACKGROUND_WEIGHT = 0.35  # of a set without any holes
 
 
 @dataclass(frozen=True)
@@ -36,11 +37,12 @@ class RimBatch:
 
 
 class Pool:
-    """Draws images from several sets, each by the cube root of its size, so that a site's few are not drowned."""
+    """Draws images from several sets, each by the fourth root of its size, so that a site's few are not drowned."""
 
     def __init__(self, sets: Sequence[Sequence[LabelledImage]]) -> None:
         self._sets = [images for images in sets if images]
-        weights = np.cbrt([len(images) for images in self._sets])
+        weights = np.array([len(images) ** 0.25 for images in self._sets])
+        weights[[not any(image.holes for image in images) for images in self._sets]] *= _BACKGROUND_WEIGHT
         self._bounds = np.cumsum(weights) / weights.sum()
         self._frames: dict[Path, StillFrame] = {}
         self._cached_bytes = 0
@@ -75,16 +77,17 @@ def _detector_cut(
 ) -> tuple[Image, list[Hole]]:
     cell, (smallest_px, largest_px) = preset.cell_px, preset.hole_range_px
     size_px = np.array(frame.size_px)
-    scale = random.uniform(0.4, 1.1)
-    centre_px: Floats = random.uniform(0, size_px)
+    scale, decoy = 0.2 * 4 ** random.random(), _decoy(labelled, frame, random)
+    centre_px: Floats = decoy[0] if decoy else size_px / 2
+    centre_px = centre_px + random.uniform(-0.35, 0.35, 2) * cell / scale
     if labelled.holes:
         chosen = labelled.holes[random.integers(len(labelled.holes))]
         hole_px = size_of(chosen.box_px).max()
-        most_px = np.clip(1.25 * hole_px, smallest_px, largest_px)
-        least_px = np.clip(hole_px * min(0.36, cell / size_px.min()), smallest_px, most_px)
-        scale = least_px * (most_px / least_px) ** (random.random() ** 1.4) / hole_px
+        most_px = np.clip(0.85 * hole_px, smallest_px, largest_px)
+        least_px = np.clip(hole_px * min(0.33, 2 * cell / size_px.min()), smallest_px, most_px)
+        scale = least_px * (most_px / least_px) ** random.random() / hole_px
         # Whole photographs are mostly what a hole is not, and that has to be learnt too.
-        if random.random() < (0.45 if size_px.min() * scale > 2.5 * cell else 0.92):
+        if random.random() < (0.45 if size_px.min() * scale > 2.5 * cell else 0.9):
             centre_px = centre_of(chosen.box_px) + random.uniform(-1, 1, 2) * max(cell / scale / 2 - 0.7 * hole_px, 0)
     inset_px = np.minimum(0.42 * cell / scale, size_px / 2)
     turn = random_turn(random, any_angle=all(hole.kind != "box" for hole in labelled.holes))
@@ -120,19 +123,32 @@ def _rim_cut(pool: Pool, preset: RimPreset, random: np.random.Generator) -> tupl
         elif holes:
             break
     hole = holes[random.integers(len(holes))]
-    hole_px = size_of(hole.box_px).max()
-    side_px = window_side_px(hole_px, frame) * math.exp(random.normal(0, 0.07 if random.random() < 0.8 else 0.16))
-    side_px = max(side_px, 1.1 * hole_px)
-    stray = random.normal(0, 0.1 if random.random() < 0.6 else 0.35, 2).clip(-0.9, 0.9)
-    patch = cut_patch(frame, centre_of(hole.box_px) + stray * (side_px - hole_px) / 2, side_px, size, turn)
+    hole_px, importance = size_of(hole.box_px), 1.0
+    if labelled.is_crop(frame.size_px) and random.random() < 0.88:
+        _, centre_px, sides_px = whole_window(frame)
+        centre_px, sides_px = centre_px + random.normal(0, 0.006, 2) * sides_px, sides_px * random.normal(1, 0.012, 2)
+        # A crop's error counts in its own pixels, of which a large one has more.
+        turn, importance = random_turn(random, any_angle=False, squash=0), np.clip(sides_px.mean() / 200, 0.6, 2)
+    elif random.random() < 0.06:  # a tight crop of its own
+        centre_px, sides_px = (
+            centre_of(hole.box_px) + random.normal(0, 0.03, 2) * hole_px,
+            hole_px * random.uniform(1.15, 1.7, 2),
+        )
+        turn = random_turn(random, any_angle=False)
+    else:
+        side_px = WINDOW_PER_HOLE * hole_px.max() * math.exp(random.normal(0, 0.06 if random.random() < 0.8 else 0.15))
+        stray = random.normal(0, 0.1 if random.random() < 0.65 else 0.35, 2).clip(-0.9, 0.9)
+        centre_px, sides_px = centre_of(hole.box_px) + stray * (side_px - hole_px.max()) / 2, np.full(2, side_px)
+    patch = cut_patch(frame, centre_px, sides_px, size, turn)
     outline_px = patch.from_frame(hole.outline_px)
     fine = np.zeros((mask_size * _MASK_SUPERSAMPLING,) * 2, np.uint8)
     cv2.fillPoly(fine, [(((outline_px + 0.5) * len(fine) / size - 0.5) * 16).round().astype(np.int32)], 255, shift=4)
     mask = cv2.resize(fine, (mask_size, mask_size), interpolation=cv2.INTER_AREA) / 255
     mask_weight, centre_weight = (0.1, 0.0) if hole.kind == "rough" else (0.2, 0.2) if hole.difficult else (1.0, 1.0)
     area_px2 = max(cv2.contourArea(outline_px.astype(np.float32)), 1)
-    facts = [1, mask_weight, centre_weight, *patch.from_frame(hole.centre_px), area_px2]
-    return restyle(patch.pixels, random, size / side_px), mask, facts
+    facts = [1, importance * mask_weight, importance * centre_weight, *patch.from_frame(hole.centre_px), area_px2]
+    pixels = restyle(patch.pixels, random, size / sides_px.mean()) if random.random() < 0.6 else patch.pixels
+    return pixels, mask, facts
 
 
 def _inside(hole: Hole, frame: StillFrame) -> bool:

@@ -23,7 +23,7 @@ from cranepilot.vision.training.optimiser import Optimiser
 from cranepilot.vision.training.samples import Pool, detector_batch, rim_batch
 
 _CHECKPOINT_EVERY_S = 60
-_FRESH_RATE, _FINE_TUNING_RATE = 0.025, 0.005
+_FRESH_RATE, _FINE_TUNING_RATE = 0.01, 0.003
 
 Report = Callable[[int, str], None]
 
@@ -41,10 +41,8 @@ def teaches(job: Job, images: Sequence[LabelledImage]) -> list[LabelledImage]:
     """The training images that a network can learn from: scenes for the detector, outlines for the U-Net."""
     images = [image for image in images if image.split == "train"]
     if job == "detector":
-        usable = [image for image in images if not image.is_crop(image_size_px(image.path))]
-    else:
-        usable = [image for image in images if not image.holes or any(hole.kind != "box" for hole in image.holes)]
-    return usable if any(image.holes for image in usable) else []
+        return [image for image in images if not image.is_crop(image_size_px(image.path))]
+    return [image for image in images if not image.holes or any(hole.kind != "box" for hole in image.holes)]
 
 
 def train(run: Run, sets: Sequence[Sequence[LabelledImage]], out: Path, report: Report) -> None:
