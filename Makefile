@@ -7,7 +7,7 @@ SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 # The CPU build. Users with a GPU install their own torch, and any later one will do.
 TORCH ?= torch==2.13.0
 
-.PHONY: demo test lint system
+.PHONY: demo test lint detector rim system
 
 demo: .venv/.runtime
 	$(BIN)/cranepilot demo
@@ -22,6 +22,20 @@ lint: .venv/.development
 	@mkdir -p .typing/cranepilot && for layer in $(LAYERS); do ln -sfn ../../$$layer .typing/cranepilot/$$layer; done
 	$(BIN)/mypy
 	PYTHONPATH=.typing $(BIN)/lint-imports
+
+# Rebuild a shipped network into runs/models. DATA holds the real photographs: see docs/training.md.
+TRAIN = $(BIN)/cranepilot train --preset shipped --network $@ --out runs/models runs/rendered
+REAL = $(or $(DATA),$(error give DATA=FOLDER, the folder that holds apertures, roofs and numbers))
+
+detector: runs/rendered/.complete
+	$(TRAIN) "$(REAL)/roofs" "$(REAL)/numbers" --steps 10000
+
+rim: runs/rendered/.complete
+	$(TRAIN) "$(REAL)/apertures" "$(REAL)/roofs" "$(REAL)/numbers" --steps 17000
+
+runs/rendered/.complete: | .venv/.development
+	$(BIN)/cranepilot synth --out $(@D) --count 30000
+	touch $@
 
 system:
 	@if command -v apt-get >/dev/null && ! dpkg -s $(SYSTEM_PACKAGES) >/dev/null 2>&1; then \

@@ -24,29 +24,34 @@ class Smudge:
     opacity: float
     shade: float
 
+    def draw(self, picture: Image, window: Window, step: int) -> None:
+        spans = list(zip(window[:2], window[2:], self.centre_px, strict=True))
+        if all(start - self.radius_px < centre < stop + self.radius_px for start, stop, centre in spans):
+            across, down = (
+                np.maximum(1 - ((np.arange(start, stop, step) + (step - 1) / 2 - centre) / self.radius_px) ** 2, 0) ** 2
+                for start, stop, centre in spans
+            )
+            picture += (self.shade - picture) * np.outer(self.opacity * down, across).astype(np.float32)[..., None]
+
 
 @dataclass(frozen=True)
 class Sensor:
+    size_px: tuple[int, int]
     blur_px: float
     noise: float  # in grey levels
     infrared: bool
     smudges: tuple[Smudge, ...]
 
-    def develop(self, clean: Image, window: Window, step: int, noise_offset_px: tuple[int, int]) -> Image:
+    def develop(self, clean: Image, window: Window, step: int, noise_key: int) -> Image:
         """`clean` covers the window and BLUR_MARGIN_PX around it."""
         margin = BLUR_MARGIN_PX
         blurred = cv2.GaussianBlur(clean, (2 * margin + 1,) * 2, self.blur_px / step)[margin:-margin, margin:-margin]
         picture: Image = cv2.cvtColor(blurred, cv2.COLOR_BGRA2BGR).astype(np.float32)
-        columns, rows = np.arange(window.x0, window.x1, step), np.arange(window.y0, window.y1, step)
         for smudge in self.smudges:
-            across, down = (
-                np.maximum(1 - ((axis + (step - 1) / 2 - centre_px) / smudge.radius_px) ** 2, 0).astype(np.float32) ** 2
-                for axis, centre_px in zip((columns, rows), smudge.centre_px, strict=True)
-            )
-            if across.any() and down.any():
-                picture += (smudge.shade - picture) * (smudge.opacity * np.outer(down, across))[..., None]
-        noise = _noise_tile().take(rows // step + noise_offset_px[1], 0, mode="wrap")
-        picture += noise.take(columns // step + noise_offset_px[0], 1, mode="wrap") * np.float32(self.noise / step)
+            smudge.draw(picture, window, step)
+        x, y = divmod(noise_key % _NOISE_TILE_PX**2, _NOISE_TILE_PX)
+        grain = _grain(self.size_px)[y + window.y0 // step :, x + window.x0 // step :]
+        picture += grain[: len(picture), : picture.shape[1]] * np.float32(self.noise / step)
         if self.infrared:
             picture = cv2.transform(picture, np.tile([0.15, 0.3, 0.55], (3, 1)))
         return cv2.convertScaleAbs(np.maximum(picture, 0))
@@ -70,6 +75,7 @@ def draw_sensor(weather: Weather, size_px: tuple[int, int], random: np.random.Ge
     drops = smudges(int(random.integers(5, 16)) if weather == "rain" else 0, (15, 70), 0.55, (110, 200))
     glare = smudges(int(weather in ("sun", "night") and random.random() < 0.3), (150, 600), 0.45, (220, 255))
     return Sensor(
+        size_px,
         blur_px=uniform(0.3, 1.2 if weather == "rain" else 0.9),
         noise=uniform(3, 8) if weather == "night" else uniform(1, 3.5),
         infrared=weather == "night" and random.random() < 0.35,
@@ -78,6 +84,7 @@ def draw_sensor(weather: Weather, size_px: tuple[int, int], random: np.random.Ge
 
 
 @cache
-def _noise_tile() -> Floats:
-    grain = np.random.default_rng(0).standard_normal((_NOISE_TILE_PX, _NOISE_TILE_PX, 4), dtype=np.float32)
-    return 0.8 * grain[..., :1] + 0.6 * grain[..., 1:]
+def _grain(size_px: tuple[int, int]) -> Floats:
+    """A frame's noise is a part of this."""
+    tile = np.random.default_rng(0).standard_normal((_NOISE_TILE_PX, _NOISE_TILE_PX, 4), dtype=np.float32)
+    return np.pad(0.8 * tile[..., :1] + 0.6 * tile[..., 1:], ((0, size_px[1]), (0, size_px[0]), (0, 0)), mode="wrap")

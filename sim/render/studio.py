@@ -13,9 +13,10 @@ from cranepilot.core.transforms import rotation_zyx, transform
 from cranepilot.hal.cameras.frame import Window
 from cranepilot.sim.render.lighting import Lighting, draw_lighting
 from cranepilot.sim.render.materials import ground_material, spreader_material
-from cranepilot.sim.render.renderer import Stage, View, shared_renderer, stage_containers, with_spreader
+from cranepilot.sim.render.renderer import View, shared_renderer
 from cranepilot.sim.render.sensor import BLUR_MARGIN_PX, Sensor, draw_sensor
-from cranepilot.sim.scene import Container, Snapshot, Weather
+from cranepilot.sim.render.stage import Stage
+from cranepilot.sim.scene import Snapshot, Weather
 from cranepilot.vision.lens import Lens
 from cranepilot.vision.rig import RigCamera
 
@@ -34,14 +35,13 @@ class Studio:
         self.lighting = draw_lighting(weather, random)
         self._ground, self._spreader = ground_material(random), spreader_material(random)
         self._sensors: dict[str, Sensor] = {}
-        self._yard: tuple[tuple[Container, ...], Stage] | None = None
         self._staged: tuple[Snapshot, Stage] | None = None
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._yard = self._staged = None
+        self._staged = None
 
     def frame(self, camera: RigCamera, snapshot: Snapshot, index: int) -> "RenderedFrame":
         """What the camera, on its true mount, records of the snapshot. `index` fixes the noise."""
@@ -54,11 +54,9 @@ class Studio:
         return self._sensors[camera.name]
 
     def stage(self, snapshot: Snapshot) -> Stage:
-        """Cameras share a snapshot, and snapshots share their containers until one is moved."""
+        """Cameras that expose together share a stage."""
         if self._staged is None or self._staged[0] is not snapshot:
-            if self._yard is None or self._yard[0] != snapshot.containers:
-                self._yard = snapshot.containers, stage_containers(snapshot.containers, self._ground)
-            self._staged = snapshot, with_spreader(self._yard[1], snapshot, self._spreader)
+            self._staged = snapshot, Stage(snapshot, self._spreader, self._ground)
         return self._staged[1]
 
 
@@ -100,9 +98,7 @@ class RenderedFrame:
         pinhole = shared_renderer().draw(self.studio.stage(self.snapshot), self._lighting(), view)
         bent = cv2.remap(pinhole, lattice - low, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
         noise_key = zlib.crc32(f"{self.studio.seed} {self.camera} {self.index}".encode())
-        return self.studio.sensor(self.true_camera).develop(
-            bent, window, step, (noise_key % 509, noise_key // 509 % 509)
-        )
+        return self.studio.sensor(self.true_camera).develop(bent, window, step, noise_key)
 
     def _lighting(self) -> Lighting:
         """Automatic exposure keeps the lamp's light on the roof below about constant."""

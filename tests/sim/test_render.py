@@ -6,7 +6,7 @@ import pytest
 
 from cranepilot.core.transforms import transform
 from cranepilot.hal.cameras.frame import Window, whole
-from cranepilot.sim.render import renderer
+from cranepilot.sim.render import stage
 from cranepilot.sim.render.materials import container_material
 from cranepilot.sim.render.sensor import Sensor
 from cranepilot.sim.render.studio import Studio
@@ -49,10 +49,10 @@ def test_a_hole_is_drawn_where_the_lens_model_puts_it(monkeypatch, height_m, x_m
     rows = container_material(3).rows.copy()
     rows[:2], rows[5], rows[7] = (0.8, 0.8, 0.8, -1), (0, 0, 0, 10), (0, 0, 0, 0)
     plain = replace(container_material(3), rows=rows, casting_shape_m=(0.0001, 0.001, 0.108))
-    monkeypatch.setattr(renderer, "container_material", lambda _: plain)
+    monkeypatch.setattr(stage, "container_material", lambda _: plain)
     studio = Studio(1, "overcast")
     studio.lighting = replace(studio.lighting, sky=np.ones(3), sun=np.zeros(3), wetness=0)
-    monkeypatch.setattr(studio, "sensor", lambda _: Sensor(0.3, 0, False, ()))
+    monkeypatch.setattr(studio, "sensor", lambda _: Sensor((1280, 720), 0.3, 0, False, ()))
     frame = studio.frame(CAMERA, snapshot_at(height_m, x_m), 0)
     (truth,) = true_holes(frame, whole(frame), step)
     darker = (frame.read(whole(frame), step)[..., 1] < 205).astype(np.uint8)

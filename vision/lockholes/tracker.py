@@ -8,7 +8,7 @@ import numpy as np
 from cranepilot.core.arrays import Floats
 from cranepilot.hal.cameras.frame import Frame
 from cranepilot.vision.boxes import bounds
-from cranepilot.vision.lockholes.geometry import HoleGeometry
+from cranepilot.vision.lockholes.geometry import HoleGeometry, Z
 from cranepilot.vision.lockholes.locate import LEAST_SCORE
 from cranepilot.vision.lockholes.networks import Networks
 from cranepilot.vision.lockholes.rim import Rim, find_rims, window_round
@@ -18,6 +18,7 @@ from cranepilot.vision.rig import Rig
 
 _SEARCH_EVERY_S = 0.5
 _SAME_INSTANT_S = 0.2
+_TWISTLOCK_IN_HOLE_M = 0.13  # from this gap down, no rig has anything to see
 # As shares of the window's side. A hole further out than this is cut by the window's edge.
 _MOST_STRAY, _MOST_SIGMA = 0.2, 0.03
 
@@ -54,6 +55,8 @@ class LockholeTracker:
     def _track(self, geometry: HoleGeometry, predicted: list[tuple[Frame, Floats]]) -> Observation:
         windows, corners = [], []
         for frame, pose in predicted:
+            if pose[Z] > -_TWISTLOCK_IN_HOLE_M:
+                continue
             for corner, rim_px in geometry.rims_in_view_px(pose, frame.camera).items():
                 windows.append(window_round(frame, bounds(rim_px)))
                 corners.append(corner)
