@@ -14,14 +14,16 @@ from cranepilot.core.errors import InputError
 from cranepilot.hal.cameras.frame import StillFrame, whole
 from cranepilot.sim.render.studio import Studio
 from cranepilot.sim.synth.scenes import draw_snapshot
+from cranepilot.vision.lockholes.align import align_frames
 from cranepilot.vision.lockholes.detect import Detection, detect
 from cranepilot.vision.lockholes.geometry import HoleGeometry
 from cranepilot.vision.lockholes.locate import locate_holes
 from cranepilot.vision.lockholes.networks import Networks
 from cranepilot.vision.lockholes.pose import solve_pose
-from cranepilot.vision.lockholes.rim import find_rims, window_round
-from cranepilot.vision.lockholes.target import Target, align_frames
+from cranepilot.vision.lockholes.rim import find_rims
+from cranepilot.vision.lockholes.target import Target
 from cranepilot.vision.lockholes.tracker import LockholeTracker
+from cranepilot.vision.lockholes.windows import boxed_window
 from cranepilot.vision.presets import PRESETS
 from cranepilot.vision.rig import load_rig
 
@@ -68,7 +70,7 @@ def run_bench(models: Path | None) -> Iterator[Figure]:
     found = {id(frame): [d for d in detect(networks.detector, frame) if d.score >= 0.5] for frame in stills}
 
     def outline(using: Networks, frame: StillFrame, detections: list[Detection]) -> None:
-        find_rims(using.rim, [window_round(frame, detection.box_px) for detection in detections])
+        find_rims(using.rim, [boxed_window(frame, detection.box_px) for detection in detections])
 
     def published_locate(using: Networks, frame: StillFrame) -> None:
         # Random weights cost the same as trained ones, but find nothing: they are given the boxes that ours found.

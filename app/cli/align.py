@@ -19,8 +19,8 @@ def align(
 ) -> None:
     """Measure where the container is under the spreader, from one image per camera."""
     from cranepilot.app.wiring import load_networks, read_frames
+    from cranepilot.vision.lockholes.align import align_frames
     from cranepilot.vision.lockholes.geometry import HoleGeometry
-    from cranepilot.vision.lockholes.target import align_frames
     from cranepilot.vision.rig import load_rig
 
     cameras, paths = load_rig(rig), {}

@@ -9,7 +9,7 @@ from cranepilot.sim.scene import Weather
 
 # Ranges of the sky's light, the sun's or floodlight's, and that of the lamp beside each camera.
 _STRENGTHS: dict[Weather, tuple[tuple[float, float], ...]] = {
-    "sun": ((0.1, 0.45), (0.8, 1.9), (0.0, 0.0)),
+    "sun": ((0.06, 0.4), (0.8, 1.9), (0.0, 0.0)),
     "overcast": ((0.55, 1.3), (0.0, 0.2), (0.0, 0.0)),
     "rain": ((0.5, 1.1), (0.0, 0.3), (0.0, 0.25)),
     "night": ((0.005, 0.06), (0.0, 0.35), (0.6, 2.0)),

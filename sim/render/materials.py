@@ -34,6 +34,7 @@ def _rows(random: np.random.Generator, paint: Floats, rust: Floats, paint_rust: 
     repainted = _linear(uniform(), uniform(0, 0.7), uniform(0.15, 0.9))
     worn_paint = repainted if random.random() < 0.2 else paint * uniform(0.6, 1.0)
     second_rust = rust * uniform(0.35, 1.5) if random.random() < 0.7 else _linear(0.1, 0.1, uniform(0.2, 0.7))
+    throat = uniform(0.3, 0.8)
     return np.array(
         [
             [*paint, paint_rust],
@@ -43,8 +44,8 @@ def _rows(random: np.random.Generator, paint: Floats, rust: Floats, paint_rust: 
             [*uniform(0, 1, 2), 1 / uniform(1.5, 7), 1 / uniform(0.2, 1.2)],  # noise offset, and its two frequencies
             [uniform(0, 0.5) ** 2 * 2, uniform(0, 0.9), uniform(0.02, 0.3), uniform(8, 60)],  # bump, stain, gloss
             [random.integers(DECAL_SHEETS), uniform(0.18, 0.3), uniform(0.1, 1), uniform(0.3, 0.6)],  # decal, ribs
-            # Daylight and dirt inside the casting, and how brightly twistlocks have polished its rim.
-            [np.exp(uniform(np.log(0.03), np.log(0.6))), min(1, uniform(0.25, 1.6)), max(0, uniform(-1, 1)), 0],
+            # Daylight and dirt inside the casting, how brightly twistlocks have polished its rim, daylight below that.
+            [np.exp(uniform(np.log(0.03), np.log(0.6))), min(1, uniform(0.25, 1.6)), max(0, uniform(-2, 1)), throat],
         ],
         dtype=np.float32,
     )
@@ -57,7 +58,7 @@ def container_material(look_seed: int) -> Material:
     saturation = uniform(0, 0.15) if random.random() < 0.25 else uniform(0.3, 0.85)
     paint = _linear(uniform(), saturation, uniform(0.25, 0.92))
     rust = _linear(uniform(0.02, 0.1), uniform(0.15, 0.7), uniform(0.2, 0.58))
-    chamfer_mm = random.choice([0.5, 1.5, 3, 4.5, 6, 6, 7.5])
+    chamfer_mm = random.choice([1.5, 3.5, 5, 5, 6, 6, 6, 7])
     shape_m = (chamfer_mm / 1000, random.choice([0.001, 0.003, 0.005]), random.choice([0.085, 0.098, 0.108]))
     return Material(
         _rows(random, paint, rust, uniform(0.1, 0.53), uniform(0.3, 0.72)), int(random.integers(24)), shape_m

@@ -77,12 +77,14 @@ void main() {
     polish *= float(point.z > -0.012);
     paint = mix(paint, vec3(0.3), polish);
     rusted *= 1.0 - polish;
+    bool chamfer = face_surface == WORN && face_normal.z < 0.9 && outside_aperture(point.xy) < 0.01;
+    sky_share *= chamfer ? 0.35 + 0.7 * material[7].w : 1.0;
     if (face_surface >= THROAT) {
         bool top_aperture = face_surface == CAVITY || outside_aperture(point.xy) < 0.001;
         float depth = top_aperture ? min(-point.z / TOP_PLATE, 1.0) : 0.7;
         float open_sky = material[7].x * (1.0 - 9.0 * clamp(length(point.xy) - 0.02, 0.0, 0.08));
         sky_share = face_surface == CAVITY ? open_sky * (0.7 + 0.3 * face_normal.z)
-                                           : mix(0.5, 0.1 + 0.6 * material[7].x, depth);
+                                           : material[7].w * mix(1.0, 0.35 + material[7].x, depth);
         sun_share = through_aperture(to_sun, light[1].w) * float(top_aperture);
         lamp_share = through_aperture(to_lamp, 0.08) * float(top_aperture);
         bounce = 0.25 * sky_share * material[7].x;

@@ -14,7 +14,7 @@ from cranepilot.core.files import replacing
 from cranepilot.core.transforms import apply, invert, looking_at, rotation_zyx, transform
 from cranepilot.hal.cameras.frame import Window, whole
 from cranepilot.sim.render.studio import RenderedFrame, Studio
-from cranepilot.sim.scene import WEATHERS, Snapshot, spreader_blocks
+from cranepilot.sim.scene import WEATHERS, Snapshot, Weather, spreader_blocks
 from cranepilot.sim.synth.scenes import draw_snapshot
 from cranepilot.vision.labels.labelme import write_labelme
 from cranepilot.vision.labels.model import Hole
@@ -23,13 +23,15 @@ from cranepilot.vision.rig import Rig, RigCamera, load_rig
 TILE_PX = 192
 _RIM_M = np.pad(aperture_outline_m(), ((0, 0), (0, 1)))
 _SMALLEST_HOLE_PX = 11
+# Hard light turns the chamfer into part of the dark patch, which is the hardest thing to learn.
+_WEATHERS: tuple[Weather, ...] = (*WEATHERS, "sun", "sun", "night")
 _LEAST_VISIBLE_SHARE = 0.55
 
 
 def write_sample(folder: Path, seed: int, index: int, rig: Rig | None) -> None:
     """One image and its label. With a rig it is a whole frame of one of its cameras; without, a tile from any view."""
     random = np.random.default_rng([seed, index])
-    studio = Studio(int(random.integers(2**63)), WEATHERS[index % len(WEATHERS)], multisample=True)
+    studio = Studio(int(random.integers(2**63)), _WEATHERS[index % len(_WEATHERS)], multisample=True)
     if rig is None:
         picture, holes = _tile(studio, random)
     else:
@@ -87,7 +89,7 @@ def _log_uniform(random: np.random.Generator, low: float, high: float) -> float:
 
 def _tile(studio: Studio, random: np.random.Generator) -> tuple[Image, list[Hole]]:
     """Mostly a target's hole; sometimes the roof, the lettering, the ground or the spreader around it."""
-    height_m = _log_uniform(random, 0.12, 1.5) if random.random() < 0.35 else _log_uniform(random, 1.0, 6.5)
+    height_m = _log_uniform(random, 0.15, 1.2) if random.random() < 0.45 else _log_uniform(random, 1.0, 5.5)
     snapshot = draw_snapshot(random, 20, height_m)
     hole_m = apply(
         snapshot.containers[0].world_from_container, snapshot.containers[0].holes_m[corner := random.integers(4)]

@@ -11,9 +11,9 @@ from cranepilot.sim.cameras import true_rig
 from cranepilot.sim.render.studio import Studio
 from cranepilot.sim.scene import WEATHERS
 from cranepilot.sim.synth.scenes import draw_snapshot
+from cranepilot.vision.lockholes.align import align_frames
 from cranepilot.vision.lockholes.geometry import PITCH, HoleGeometry
 from cranepilot.vision.lockholes.networks import Networks
-from cranepilot.vision.lockholes.target import align_frames
 from cranepilot.vision.rig import Rig
 
 HEIGHT_BANDS_M = ((0.3, 1.0), (1.0, 2.0), (2.0, 3.0))

@@ -8,7 +8,7 @@ import pytest
 from cranepilot.core.errors import InputError
 from cranepilot.vision.labels.folder import read_labelled
 
-VOC = "<annotation><object><name>{}</name><bndbox><xmin>20</xmin><ymin>10</ymin><xmax>60</xmax><ymax>30</ymax></bndbox></object></annotation>"  # noqa: E501
+VOC = "<annotation><object><name>{}</name><bndbox><xmin>20</xmin><ymin>10</ymin><xmax>60</xmax><ymax>30</ymax></bndbox></object></annotation>"
 COCO = {
     "categories": [{"id": 1, "name": "hole"}],
     "images": [{"id": 7, "file_name": "C:\\photos\\a.JPG"}],

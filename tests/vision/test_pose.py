@@ -12,7 +12,8 @@ from cranepilot.core.transforms import apply
 from cranepilot.sim.cameras import true_rig
 from cranepilot.vision.lockholes.geometry import ALONG, SHAPE_SIGMAS, HoleGeometry, X, Y
 from cranepilot.vision.lockholes.pose import solve_pose
-from cranepilot.vision.lockholes.target import find_target, sighting_of
+from cranepilot.vision.lockholes.rim import Rim
+from cranepilot.vision.lockholes.target import find_target
 from cranepilot.vision.rig import BUILT_IN_RIGS, load_rig
 
 FRAME = SimpleNamespace(time_s=0.0, size_px=(1280, 720))
@@ -32,14 +33,14 @@ def holes_seen(geometry, pose, camera):
         centre_px = np.array([moments["m10"], moments["m01"]]) / moments["m00"]
         inside_m = geometry.holes_m(pose)[corner] - [*0.03 * CORNER_SIGNS[corner], 0]
         inboard = geometry.rig[camera].lens.project(apply(geometry.camera_from_spreader[camera], inside_m)) - centre_px
-        rim = SimpleNamespace(centre_px=centre_px, area_px2=moments["m00"], sigma_px=0.3)
-        holes[corner] = SimpleNamespace(rim=rim, inboard=inboard / np.linalg.norm(inboard))
+        rim = Rim(centre_px, moments["m00"], sigma_px=0.3, score=1.0, mask=None, patch=None)
+        holes[corner] = SimpleNamespace(rim=rim, score=1.0, inboard=inboard / np.linalg.norm(inboard))
     return holes
 
 
 def sightings_of(geometry, pose):
     seen = {name: holes_seen(geometry, pose, name) for name in geometry.rig}
-    return [sighting_of(hole.rim, name, corner, 0) for name in seen for corner, hole in seen[name].items()]
+    return [hole.rim.sighting(name, corner, 0) for name in seen for corner, hole in seen[name].items()]
 
 
 def finds_of(geometry, *poses):

@@ -8,8 +8,8 @@ import pytest
 from cranepilot.app.wiring import read_frames
 from cranepilot.vision.evaluate import evaluate_image, summarise
 from cranepilot.vision.labels.folder import read_labelled
+from cranepilot.vision.lockholes.align import align_frames
 from cranepilot.vision.lockholes.geometry import HoleGeometry
-from cranepilot.vision.lockholes.target import align_frames
 from cranepilot.vision.rig import load_rig
 
 

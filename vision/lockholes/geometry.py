@@ -72,6 +72,14 @@ class HoleGeometry:
         inside = lens.shows(rays, rims_px).all(axis=1)
         return dict(zip(ahead[inside].tolist(), rims_px[inside], strict=True))
 
+    def inboard_axes(self, camera: str, corner: int, hole_m: Floats) -> Floats:
+        """Unit vectors in the picture, from a corner's hole along and across the container."""
+        camera_from_spreader = self.camera_from_spreader[camera]
+        centre_m, steps = apply(camera_from_spreader, hole_m), (camera_from_spreader[:3, :2] * -CORNER_SIGNS[corner]).T
+        axes = steps[:, :2] * centre_m[2] - steps[:, 2:] * centre_m[:2]
+        units: Floats = axes / np.linalg.norm(axes, axis=1, keepdims=True)
+        return units
+
     def measured(self, sightings: Sequence[Sighting]) -> tuple[Floats, Floats]:
         """Each sighting's look with the lens taken out, and its sigmas."""
         looks, sigmas = np.empty((2, len(sightings), 3))

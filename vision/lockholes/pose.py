@@ -13,6 +13,7 @@ from cranepilot.vision.lockholes.sighting import Sighting
 
 _PRIOR_INFORMATION = np.diag(np.concatenate([[100.0, 100.0, 100.0, 1.0], SHAPE_SIGMAS]) ** -2)
 _MOST_STEPS = 12
+_FARTHEST_M = 50.0
 _SETTLED_M = 2e-4
 # A sighting further than this many of its own sigmas from the fit loses weight.
 _ROBUST_SIGMAS = 3.0
@@ -63,6 +64,8 @@ def solve_pose(geometry: HoleGeometry, sightings: Sequence[Sighting], guess: Flo
         covariance = np.linalg.inv(jacobian.T @ weights @ jacobian + _PRIOR_INFORMATION)
         step = covariance @ (jacobian.T @ weights @ residuals - _PRIOR_INFORMATION @ pose)
         pose += step
+        if not (-_FARTHEST_M < pose[Z] < 0.2 and abs(pose[YAW]) < 1):  # these holes are not one container's
+            return PoseFit(pose, covariance, np.full(4, math.inf), math.inf, 0)
         residuals -= jacobian @ step
         own_errors = variances * (weights @ residuals).reshape(-1, 3)
         before, variances = variances, sigmas**2 * np.maximum(1, np.abs(own_errors) / sigmas / _ROBUST_SIGMAS)

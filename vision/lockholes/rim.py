@@ -3,20 +3,17 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from cranepilot.core.arrays import Floats
-from cranepilot.hal.cameras.frame import Frame
-from cranepilot.vision.boxes import centre_of, fills, size_of
-from cranepilot.vision.preprocess import Patch, cut_patch, network_input
+from cranepilot.vision.lockholes.sighting import Sighting
+from cranepilot.vision.lockholes.windows import RimWindow
+from cranepilot.vision.preprocess import Patch, network_input
 from cranepilot.vision.presets import RimPreset
 from cranepilot.vision.runtime import Network, sigmoid
 
-# Enough to show the casting's edges, which help where the rim itself is faint.
-WINDOW_PER_HOLE = 1.7
 _OUTLINE_PX = 256
 _MOST_WINDOWS_AT_ONCE = 32
 
@@ -30,30 +27,16 @@ class Rim:
     mask: Floats  # the share of each of the patch's cells that lies within the rim
     patch: Patch
 
+    def sighting(self, camera: str, corner: int, time_s: float) -> Sighting:
+        x_px, y_px = self.centre_px.tolist()
+        return Sighting(camera, corner, time_s, (x_px, y_px), self.area_px2, self.sigma_px)
+
     def outline_px(self) -> Floats:
         """In the frame's pixels."""
         inside = cv2.resize(self.mask, (_OUTLINE_PX, _OUTLINE_PX), interpolation=cv2.INTER_CUBIC) >= self.mask.max() / 2
         outlines, _ = cv2.findContours(inside.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
         outline = cv2.approxPolyDP(max(outlines, key=cv2.contourArea), 1.0, closed=True)[:, 0]
         return self.patch.to_frame((outline + 0.5) * len(self.patch.pixels) / _OUTLINE_PX - 0.5)
-
-
-class RimWindow(NamedTuple):
-    frame: Frame
-    centre_px: Floats
-    sides_px: Floats
-
-
-def whole_window(frame: Frame) -> RimWindow:
-    size_px = np.array(frame.size_px, dtype=float)
-    return RimWindow(frame, (size_px - 1) / 2, size_px)
-
-
-def window_round(frame: Frame, box_px: Floats) -> RimWindow:
-    """A square round a hole's box. A tight crop has no more to show, so all of it is stretched to a square instead."""
-    if fills(box_px, frame.size_px):
-        return whole_window(frame)
-    return RimWindow(frame, centre_of(box_px), np.full(2, WINDOW_PER_HOLE * max(*size_of(box_px), 4)))
 
 
 def find_rims(network: Network[RimPreset], windows: Sequence[RimWindow], views: int = 1) -> list[Rim]:
@@ -64,7 +47,7 @@ def find_rims(network: Network[RimPreset], windows: Sequence[RimWindow], views: 
     if not windows:
         return []
     size, stride = network.preset.input_px, network.preset.stride
-    patches = [cut_patch(*window, size) for window in windows]
+    patches = [window.cut(size) for window in windows]
     images = network_input([patch.pixels for patch in patches], standardise=True)
     logits, verdicts = network(np.concatenate([_view(images, view) for view in range(views)]))
     shares = sigmoid(logits).reshape(views, len(patches), *logits.shape[2:])
@@ -75,7 +58,7 @@ def find_rims(network: Network[RimPreset], windows: Sequence[RimWindow], views: 
     centres_px = np.column_stack([masks.sum(axis=1) @ places_px, masks.sum(axis=2) @ places_px]) / areas[:, None]
     rims = []
     for index, patch in enumerate(patches):
-        scale = math.sqrt(patch.frame_from_patch.diagonal().prod())
+        scale = math.sqrt(abs(np.linalg.det(patch.frame_from_patch)))
         area_px2, sigma_px = float(areas[index]) * (stride * scale) ** 2, math.exp(log_sigmas[index]) * scale
         score = float(sigmoid(presence[index]))
         rims.append(Rim(patch.to_frame(centres_px[index]), area_px2, sigma_px, score, masks[index], patch))

@@ -3,24 +3,18 @@
 import math
 from collections.abc import Sequence
 
-import numpy as np
-
 from cranepilot.core.arrays import Floats
 from cranepilot.hal.cameras.frame import Frame
-from cranepilot.vision.boxes import bounds
+from cranepilot.vision.lockholes.align import align_frames, follow_holes
 from cranepilot.vision.lockholes.geometry import HoleGeometry, Z
-from cranepilot.vision.lockholes.locate import LEAST_SCORE
 from cranepilot.vision.lockholes.networks import Networks
-from cranepilot.vision.lockholes.rim import Rim, find_rims, window_round
+from cranepilot.vision.lockholes.rim import Rim
 from cranepilot.vision.lockholes.sighting import Observation, Predict
-from cranepilot.vision.lockholes.target import align_frames, sighting_of
 from cranepilot.vision.rig import Rig
 
 _SEARCH_EVERY_S = 0.5
 _SAME_INSTANT_S = 0.2
 _TWISTLOCK_IN_HOLE_M = 0.13  # from this gap down, no rig has anything to see
-# As shares of the window's side. A hole further out than this is cut by the window's edge.
-_MOST_STRAY, _MOST_SIGMA = 0.2, 0.03
 
 
 class LockholeTracker:
@@ -49,23 +43,10 @@ class LockholeTracker:
             return Observation()
         self._searched_s = now_s
         frames = [frame for frame in self._newest.values() if now_s - frame.time_s < _SAME_INSTANT_S]
-        target = align_frames(geometry, self._networks, frames, views=1)
+        target = align_frames(geometry, self._networks, frames)
         return Observation(reason=target) if isinstance(target, str) else Observation(target.sightings)
 
     def _track(self, geometry: HoleGeometry, predicted: list[tuple[Frame, Floats]]) -> Observation:
-        windows, corners = [], []
-        for frame, pose in predicted:
-            if pose[Z] > -_TWISTLOCK_IN_HOLE_M:
-                continue
-            for corner, rim_px in geometry.rims_in_view_px(pose, frame.camera).items():
-                windows.append(window_round(frame, bounds(rim_px)))
-                corners.append(corner)
-        sightings, self.rims = [], {}
-        for (frame, centre_px, (side_px, _)), corner, rim in zip(
-            windows, corners, find_rims(self._networks.rim, windows), strict=True
-        ):
-            self.rims[frame.camera, corner] = rim
-            centred = np.abs(rim.centre_px - centre_px).max() < _MOST_STRAY * side_px
-            if rim.score >= LEAST_SCORE and centred and rim.sigma_px < _MOST_SIGMA * side_px:
-                sightings.append(sighting_of(rim, frame.camera, corner, frame.time_s))
-        return Observation(tuple(sightings))
+        high_enough = [(frame, pose) for frame, pose in predicted if pose[Z] < -_TWISTLOCK_IN_HOLE_M]
+        self.rims = follow_holes(geometry, self._networks, high_enough)
+        return Observation(tuple(rim.sighting(*view, self._newest[view[0]].time_s) for view, rim in self.rims.items()))

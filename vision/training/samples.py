@@ -13,7 +13,7 @@ from cranepilot.hal.cameras.files import read_image
 from cranepilot.hal.cameras.frame import StillFrame
 from cranepilot.vision.boxes import bounds, centre_of, size_of
 from cranepilot.vision.labels.model import Hole, LabelledImage
-from cranepilot.vision.lockholes.rim import WINDOW_PER_HOLE, whole_window
+from cranepilot.vision.lockholes.windows import WINDOW_PER_HOLE, RimWindow, boxed_window, upright_window, whole_window
 from cranepilot.vision.preprocess import cut_patch, network_input
 from cranepilot.vision.presets import DetectorPreset, RimPreset
 from cranepilot.vision.training.augment import random_turn, restyle
@@ -113,33 +113,21 @@ def _rim_cut(pool: Pool, preset: RimPreset, random: np.random.Generator) -> tupl
     size, mask_size = preset.input_px, preset.input_px // preset.stride
     while True:
         labelled, frame = pool.draw(random)
-        turn = random_turn(random, any_angle=True)
         holes = [hole for hole in labelled.holes if hole.kind != "box" and _inside(hole, frame)]
         empty_share = 1.0 if not labelled.holes else 0.4 if holes and holes[0].kind == "rough" else 0.03
         if random.random() < empty_share:
             if (decoy := _decoy(labelled, frame, random)) and (labelled.holes or random.random() < 0.5):
+                turn = random_turn(random, any_angle=True)
                 pixels = restyle(cut_patch(frame, *decoy, size, turn).pixels, random, size / decoy[1])
                 return pixels, np.zeros((mask_size, mask_size)), [0, 0.1, 0, 0, 0, 1]
         elif holes:
             break
     hole = holes[random.integers(len(holes))]
-    hole_px, importance = size_of(hole.box_px), 1.0
-    if labelled.is_crop(frame.size_px) and random.random() < 0.88:
-        _, centre_px, sides_px = whole_window(frame)
-        centre_px, sides_px = centre_px + random.normal(0, 0.006, 2) * sides_px, sides_px * random.normal(1, 0.012, 2)
-        # A crop's error counts in its own pixels, of which a large one has more.
-        turn, importance = random_turn(random, any_angle=False, squash=0), np.clip(sides_px.mean() / 200, 0.6, 2)
-    elif random.random() < 0.06:  # a tight crop of its own
-        centre_px, sides_px = (
-            centre_of(hole.box_px) + random.normal(0, 0.03, 2) * hole_px,
-            hole_px * random.uniform(1.15, 1.7, 2),
-        )
-        turn = random_turn(random, any_angle=False)
-    else:
-        side_px = WINDOW_PER_HOLE * hole_px.max() * math.exp(random.normal(0, 0.06 if random.random() < 0.8 else 0.15))
-        stray = random.normal(0, 0.1 if random.random() < 0.65 else 0.35, 2).clip(-0.9, 0.9)
-        centre_px, sides_px = centre_of(hole.box_px) + stray * (side_px - hole_px.max()) / 2, np.full(2, side_px)
-    patch = cut_patch(frame, centre_px, sides_px, size, turn)
+    is_crop = labelled.is_crop(frame.size_px)
+    window = _rim_window(hole, frame, is_crop, random)
+    patch = window.cut(size)
+    # A crop's error counts in its own pixels, of which a large one has more.
+    importance = np.clip(np.mean(frame.size_px) / 200, 0.6, 2) if is_crop else 1.0
     outline_px = patch.from_frame(hole.outline_px)
     fine = np.zeros((mask_size * _MASK_SUPERSAMPLING,) * 2, np.uint8)
     cv2.fillPoly(fine, [(((outline_px + 0.5) * len(fine) / size - 0.5) * 16).round().astype(np.int32)], 255, shift=4)
@@ -147,8 +135,28 @@ def _rim_cut(pool: Pool, preset: RimPreset, random: np.random.Generator) -> tupl
     mask_weight, centre_weight = (0.1, 0.0) if hole.kind == "rough" else (0.2, 0.2) if hole.difficult else (1.0, 1.0)
     area_px2 = max(cv2.contourArea(outline_px.astype(np.float32)), 1)
     facts = [1, importance * mask_weight, importance * centre_weight, *patch.from_frame(hole.centre_px), area_px2]
-    pixels = restyle(patch.pixels, random, size / sides_px.mean()) if random.random() < 0.6 else patch.pixels
+    pixels = restyle(patch.pixels, random, size / window.sides_px.mean()) if random.random() < 0.6 else patch.pixels
     return pixels, mask, facts
+
+
+def _rim_window(hole: Hole, frame: StillFrame, is_crop: bool, random: np.random.Generator) -> RimWindow:
+    """One of the windows that inference uses, as far off as it would be there."""
+    chance, turn = random.random(), random_turn(random, any_angle=False, squash=0)
+    if is_crop and chance < 0.92:
+        window, stray, zoom = whole_window(frame), 0.006, 0.012
+    elif chance < 0.04:  # a tight crop of its own
+        window = RimWindow(frame, centre_of(hole.box_px), size_of(hole.box_px) * random.uniform(1.15, 1.7, 2))
+        stray, zoom = 0.02, 0.0
+    elif chance < 0.2:  # a first look
+        window, stray, zoom = boxed_window(frame, hole.box_px), 0.04, 0.12
+        turn = random_turn(random, any_angle=True)
+    else:
+        inboard = random.normal(size=2) if hole.inboard is None or random.random() < 0.05 else hole.inboard
+        window, zoom = upright_window(frame, hole.outline_px, inboard), 0.05
+        stray = 0.03 if random.random() < 0.75 else 0.06
+        turn = window.turn @ (np.eye(2) + random.normal(0, 0.025, (2, 2)))
+    centre_px = window.centre_px + random.normal(0, stray, 2).clip(-0.14, 0.14) * window.sides_px
+    return RimWindow(frame, centre_px, window.sides_px * math.exp(random.normal(0, zoom)), turn)
 
 
 def _inside(hole: Hole, frame: StillFrame) -> bool:

@@ -23,7 +23,7 @@ from cranepilot.vision.training.optimiser import Optimiser
 from cranepilot.vision.training.samples import Pool, detector_batch, rim_batch
 
 _CHECKPOINT_EVERY_S = 60
-_FRESH_RATE, _FINE_TUNING_RATE = 0.01, 0.003
+_FRESH_RATE, _FINE_TUNING_RATE = 0.01, 0.005
 
 Report = Callable[[int, str], None]
 

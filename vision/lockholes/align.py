@@ -1,0 +1,51 @@
+"""The target's pose from pictures: from nothing, or given where it should be."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from cranepilot.core.arrays import Floats
+from cranepilot.hal.cameras.frame import Frame
+from cranepilot.vision.lockholes.geometry import HoleGeometry
+from cranepilot.vision.lockholes.locate import LEAST_SCORE, locate_holes
+from cranepilot.vision.lockholes.networks import Networks
+from cranepilot.vision.lockholes.pose import solve_pose
+from cranepilot.vision.lockholes.rim import Rim, find_rims
+from cranepilot.vision.lockholes.target import Target, find_target
+from cranepilot.vision.lockholes.windows import upright_window
+
+# As shares of the window's side. A hole further out than this is cut by the window's edge.
+_MOST_STRAY, _MOST_SIGMA = 0.22, 0.03
+
+
+def align_frames(geometry: HoleGeometry, networks: Networks, frames: Sequence[Frame]) -> Target | str:
+    """The target in one frame from each of a rig's cameras, or the reason why there is none."""
+    target = find_target(geometry, {frame.camera: (frame, locate_holes(networks, frame)) for frame in frames})
+    if isinstance(target, str):
+        return target
+    # Now that it is known which way round each casting lies, the U-Net can do its best.
+    times_s = {frame.camera: frame.time_s for frame in frames}
+    rims = follow_holes(geometry, networks, [(frame, target.fit.pose) for frame in frames])
+    by_view = {(sighting.camera, sighting.corner): sighting for sighting in target.sightings}
+    by_view |= {view: rim.sighting(*view, times_s[view[0]]) for view, rim in rims.items()}
+    fit = solve_pose(geometry, sightings := tuple(by_view.values()), target.fit.pose)
+    return Target(fit, sightings) if fit.is_consistent else target
+
+
+def follow_holes(
+    geometry: HoleGeometry, networks: Networks, expected: Iterable[tuple[Frame, Floats]]
+) -> dict[tuple[str, int], Rim]:
+    """By camera and corner, the rims that show clearly where each frame's pose puts them."""
+    windows = {}
+    for frame, pose in expected:
+        holes_m = geometry.holes_m(pose)
+        for corner, rim_px in geometry.rims_in_view_px(pose, frame.camera).items():
+            inboard = geometry.inboard_axes(frame.camera, corner, holes_m[corner]).sum(axis=0)
+            windows[frame.camera, corner] = upright_window(frame, rim_px, inboard)
+    return {
+        view: rim
+        for (view, window), rim in zip(windows.items(), find_rims(networks.rim, list(windows.values())), strict=True)
+        if rim.score >= LEAST_SCORE
+        and np.abs(rim.centre_px - window.centre_px).max() < _MOST_STRAY * window.sides_px[0]
+        and rim.sigma_px < _MOST_SIGMA * window.sides_px[0]
+    }
