@@ -4,7 +4,7 @@ BIN := .venv/bin
 LAYERS := app controller core hal sim vision
 SYSTEM_PACKAGES := libegl1 libgl1 libgl1-mesa-dri python3-venv python3-dev g++
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
-# The CPU build. Users with a GPU install their own torch, and any later one will do.
+# The version that the shipped networks were trained with. Any later one will do.
 TORCH ?= torch==2.13.0
 
 .PHONY: demo test lint detector rim system
@@ -25,7 +25,9 @@ lint: .venv/.development
 
 # Rebuild a shipped network into runs/models. DATA holds the real photographs: see docs/training.md.
 TRAIN = $(BIN)/cranepilot train --preset shipped --network $@ --out runs/models runs/rendered
-REAL = $(or $(DATA),$(error give DATA=FOLDER, the folder that holds apertures, roofs and numbers))
+ifneq ($(filter detector rim,$(MAKECMDGOALS)),)
+REAL := $(or $(DATA),$(error give DATA=FOLDER, the folder that holds apertures, roofs and numbers))
+endif
 
 detector: runs/rendered/.complete
 	$(TRAIN) "$(REAL)/roofs" "$(REAL)/numbers" --steps 10000

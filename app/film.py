@@ -2,6 +2,7 @@
 
 import math
 import multiprocessing
+import os
 import signal
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Future, ProcessPoolExecutor
@@ -19,6 +20,7 @@ from cranepilot.controller.crane import Crane
 from cranepilot.controller.tick import Tick
 from cranepilot.core.arrays import Floats, Image
 from cranepilot.core.container import APERTURE_LENGTH_M, CORNER_SIGNS, HOLE_SPACING_ALONG_M
+from cranepilot.core.errors import InputError
 from cranepilot.core.files import replacing
 from cranepilot.core.transforms import apply, invert, looking_at
 from cranepilot.hal.cameras.frame import Frame, whole
@@ -82,12 +84,13 @@ class Film:
 
 @contextmanager
 def filming(rig: Rig, path: Path) -> Iterator[Film]:
+    if not os.access(path.parent, os.W_OK):
+        raise InputError(f"{path}: cannot write there; choose another place with --video, or give --no-video")
     worker = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _start_worker)
     try:
+        film = Film(rig, worker)
+        yield film
         with replacing(path) as scratch:
-            scratch.touch()  # a place that cannot be written is better known before the move
-            film = Film(rig, worker)
-            yield film
             film.save(scratch)
     finally:
         worker.shutdown(cancel_futures=True)

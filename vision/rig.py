@@ -32,10 +32,15 @@ class RigCamera:
     position_sigma_m: float
     rotation_sigma_rad: float
 
+    @property
+    def end(self) -> int:
+        """1 at the front, -1 at the rear and 0 in the centre."""
+        return _MOUNT_SIGNS[self.mount]
+
     def spreader_from_camera(self, size_ft: int) -> Floats:
         """End beams slide with the telescope, so a camera's place depends on the size in use."""
         pose = self.mount_from_camera.copy()
-        pose[0, 3] += _MOUNT_SIGNS[self.mount] * HOLE_SPACING_ALONG_M[size_ft] / 2
+        pose[0, 3] += self.end * HOLE_SPACING_ALONG_M[size_ft] / 2
         return pose
 
 

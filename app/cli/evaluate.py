@@ -1,6 +1,7 @@
 """`cranepilot evaluate`."""
 
 import heapq
+from collections import Counter
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Literal
@@ -50,7 +51,7 @@ def _labelled(folder: Path, split: str, sheet: Path, label: str | None, models: 
     if sheet.suffix.lower() not in (".png", ".jpg", ".jpeg"):
         raise InputError(f"{sheet}: --sheet should end in .png or .jpg")
     networks = load_networks(models)
-    images = [image for image in read_labelled(folder, label) if split in ("all", image.split)]
+    images = [image for image in read_labelled(folder, label, note) if split in ("all", image.split)]
     if not images:
         raise InputError(f"{folder}: its {split} split is empty; label more images, or choose another with --split")
     cases = []
@@ -100,3 +101,5 @@ def _simulated(rig: str, views: int, seed: int, models: Path | None, as_json: bo
             row |= {"rms_error_mm": rms_mm, "worst_error_mm": worst_mm, "sigma_mm": sigma_mm, "within_2_sigma": covered}
             text += f"; error {rms_mm} mm rms, {worst_mm} at worst; sigma {sigma_mm} mm; {covered:.1%} within 2 sigma"
         emit(row, text, as_json)
+    for reason, count in Counter(result.reason for result in results if result.reason).most_common():
+        note(f"{count} without an offset: {reason}")

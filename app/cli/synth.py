@@ -19,14 +19,11 @@ def synth(
     as_json: Json = False,
 ) -> None:
     """Write labelled images from the simulator."""
-    from joblib import Parallel, delayed
-
-    from cranepilot.sim.synth.lockholes import write_sample
+    from cranepilot.sim.synth.lockholes import write_samples
     from cranepilot.vision.rig import load_rig
 
     cameras = load_rig(rig) if rig else None
-    tasks = (delayed(write_sample)(out, seed, index, cameras) for index in range(count))
     with progress("Rendering", count) as report:
-        for done, _ in enumerate(Parallel(n_jobs=jobs or -1, return_as="generator")(tasks), 1):
+        for done in write_samples(out, count, seed, cameras, jobs):
             report(done, "")
     emit({"folder": str(out), "images": count}, f"Wrote {count} labelled images to {out}", as_json)

@@ -5,10 +5,8 @@ from typing import Annotated, Literal
 
 import typer
 
-from cranepilot.app.cli.common import Json, Label, Seed, emit, note, progress
+from cranepilot.app.cli.common import Json, Label, Seed, emit, note
 from cranepilot.core.errors import InputError
-
-_NEEDS = {"detector": "whole images with boxes or outlines", "rim": "masks or outlines"}
 
 
 def train(
@@ -33,35 +31,14 @@ def train(
 ) -> None:
     """Fine-tune the networks on your own images. Repeat a stopped command to resume it."""
     from cranepilot.app.wiring import require_training
-    from cranepilot.vision.labels.folder import read_labelled
-    from cranepilot.vision.lockholes.networks import Networks
-    from cranepilot.vision.presets import JOBS, PRESETS
 
     if start and preset:
         raise InputError("--start continues from trained weights and --preset from random ones; give only one")
     require_training("training")
-    sets = [read_labelled(folder, label) for folder in folders]
-    for folder, images in zip(folders, sets, strict=True):
-        splits = [image.split for image in images]
-        note(f"{folder}: {splits.count('train')} train, {splits.count('val')} val, {splits.count('test')} test images")
+    from cranepilot.vision.labels.folder import read_labelled
 
-    from cranepilot.vision.training import train as training
+    sets = [read_labelled(folder, label, note) for folder in folders]
+    from cranepilot.app.training import Order, train_networks
 
-    lessons = {job: [training.teaches(job, images) for images in sets] for job in JOBS if network in (None, job)}
-    teachable = [job for job in lessons if any(image.holes for images in lessons[job] for image in images)]
-    if not teachable:
-        needs = " or ".join(_NEEDS[job] for job in lessons)
-        raise InputError(f"{', '.join(map(str, folders))}: nothing to learn from; the training split needs {needs}")
-    for job, images_by_set in lessons.items():
-        if job not in teachable:
-            note(f"The {job} network is left as it is: it needs {_NEEDS[job]}.")
-            continue
-        if preset:
-            run = training.Run(PRESETS[preset][job], steps, None, seed, threads)
-        else:
-            current = getattr(Networks(start), job)
-            run = training.Run(current.preset, steps, current.path, seed, threads)
-        path = out / f"{job}.onnx"
-        with progress(f"Training the {job} network", steps) as report:
-            training.train(run, images_by_set, path, report)
+    for job, path in train_networks(sets, Order(out, network, steps, start, preset, seed, threads)):
         emit({"network": job, "model": str(path), "steps": steps}, f"Wrote {path}", as_json)

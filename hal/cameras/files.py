@@ -1,6 +1,7 @@
 """Pictures on disk."""
 
 import io
+import os
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -28,6 +29,17 @@ def read_image(path: Path) -> Image:
         if picture.mode.startswith("I"):  # Pillow would clip 16-bit grey, not scale it
             return cv2.cvtColor(cv2.convertScaleAbs(np.asarray(picture, np.uint16), alpha=1 / 257), cv2.COLOR_GRAY2BGR)
         return cv2.cvtColor(np.asarray(picture if picture.mode == "RGB" else picture.convert("RGB")), cv2.COLOR_RGB2BGR)
+
+
+def read_values(path: Path) -> Image:
+    """A mask's own numbers: grey levels, palette indices, or colours as 0xRRGGBB."""
+    with _opened(path) as picture:
+        ImageOps.exif_transpose(picture, in_place=True)
+        if len(picture.getbands()) == 1 and picture.mode != "1":
+            return np.asarray(picture)
+        colours = np.asarray(picture.convert("RGB"), np.int32)
+        values: Image = colours[..., 0] if (colours == colours[..., :1]).all() else colours @ [1 << 16, 1 << 8, 1]
+        return values
 
 
 def image_size_px(path: Path) -> tuple[int, int]:
@@ -63,8 +75,12 @@ def write_image(path: Path, image: Image) -> None:
 
 def files_under(folder: Path) -> list[Path]:
     """Every file in a folder and its subfolders, sorted, without hidden ones such as macOS's `._` companions."""
-    paths = (path for path in folder.rglob("*") if path.is_file())
-    return sorted(path for path in paths if not any(part.startswith(".") for part in path.relative_to(folder).parts))
+    files = []
+    for place, folders, names in os.walk(folder, followlinks=True):
+        above = {parent.resolve() for parent in Path(place, "_").parents}  # a link back up would go round for ever
+        folders[:] = [name for name in folders if not name.startswith(".") and Path(place, name).resolve() not in above]
+        files += [Path(place, name) for name in names if not name.startswith(".")]
+    return sorted(files)
 
 
 def list_images(paths: Iterable[Path]) -> list[Path]:

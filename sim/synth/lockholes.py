@@ -1,11 +1,13 @@
 """Rendered lockholes with exact labels."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
 import cv2
 import numpy as np
+from joblib import Parallel, delayed
 from numpy.typing import NDArray
 
 from cranepilot.core.arrays import Floats, Image
@@ -26,6 +28,13 @@ _SMALLEST_HOLE_PX = 11
 # Hard light turns the chamfer into part of the dark patch, which is the hardest thing to learn.
 _WEATHERS: tuple[Weather, ...] = (*WEATHERS, "sun", "sun", "night")
 _LEAST_VISIBLE_SHARE = 0.55
+
+
+def write_samples(folder: Path, count: int, seed: int, rig: Rig | None, jobs: int | None) -> Iterator[int]:
+    """In parallel, on every core by default. Yields how many are written."""
+    tasks = (delayed(write_sample)(folder, seed, index, rig) for index in range(count))
+    for done, _ in enumerate(Parallel(n_jobs=jobs or -1, return_as="generator")(tasks), 1):
+        yield done
 
 
 def write_sample(folder: Path, seed: int, index: int, rig: Rig | None) -> None:

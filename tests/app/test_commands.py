@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from cranepilot.core.transforms import invert, yaw_of
+from cranepilot.core.transforms import invert
 from cranepilot.hal.cameras.frame import whole
 from cranepilot.sim.synth.lockholes import true_holes
 from cranepilot.vision.labels.folder import read_labelled
@@ -60,7 +60,7 @@ def test_align_measures_the_offset(cranepilot, corner_views):
     assert row["valid"] and row["landable"]
     assert [row["x_mm"], row["y_mm"]] == pytest.approx(1000 * truth[:2, 3], abs=3)
     assert row["z_mm"] == pytest.approx(1000 * truth[2, 3], abs=15)
-    assert row["yaw_deg"] == pytest.approx(math.degrees(yaw_of(truth)), abs=0.02)
+    assert row["yaw_deg"] == pytest.approx(math.degrees(math.atan2(truth[1, 0], truth[0, 0])), abs=0.02)
 
 
 def test_align_says_no_to_crossed_cables(cranepilot, corner_views):
@@ -110,6 +110,8 @@ def test_prelabel_writes_guesses_and_keeps_corrections(cranepilot, corner_views,
     cranepilot("prelabel", ".", "--format", label_format)
     truth = true_holes(frame, whole(frame))[0]
     assert min(np.abs(hole.box_px - truth.box_px).max() for hole in read_labelled(tmp_path)[0].holes) < 3
-    (tmp_path / label).write_text("corrected")
-    cranepilot("prelabel", ".", "--format", label_format)
-    assert (tmp_path / label).read_text() == "corrected"
+    (tmp_path / "corrected").mkdir()
+    (tmp_path / label).rename(tmp_path / "corrected" / label)
+    (row,) = cranepilot("prelabel", ".", "--format", label_format, "--json").rows
+    assert row["kept"] == f"corrected/{label}"
+    assert not (tmp_path / label).exists()

@@ -8,7 +8,8 @@ import pytest
 from cranepilot.core.errors import InputError
 from cranepilot.vision.labels.folder import read_labelled
 
-VOC = "<annotation><object><name>{}</name><bndbox><xmin>20</xmin><ymin>10</ymin><xmax>60</xmax><ymax>30</ymax></bndbox></object></annotation>"
+BOX = "<bndbox><xmin>20</xmin><ymin>10</ymin><xmax>60</xmax><ymax>30</ymax></bndbox>"
+VOC = "<annotation><object><name>{}</name>" + BOX + "</object></annotation>"
 COCO = {
     "categories": [{"id": 1, "name": "hole"}],
     "images": [{"id": 7, "file_name": "C:\\photos\\a.JPG"}],
@@ -46,13 +47,16 @@ def test_every_format_gives_the_same_hole(tmp_path, name, text, how):
     assert image.holes[0].box_px == pytest.approx([19.5, 9.5, 59.5, 29.5])
 
 
-@pytest.mark.parametrize(("name", "level"), [("a_mask.png", 255), ("masks/a.png", 1), ("masks/a.jpg", 255)])
+@pytest.mark.parametrize(
+    ("name", "level"), [("a_mask.png", 255), ("masks/a.png", 1), ("masks/a.jpg", 255), ("SegmentationClass/a.png", 128)]
+)
 def test_a_mask_gives_an_outline_and_wins_over_a_box(tmp_path, name, level):
     mask = np.zeros((100, 200), np.uint8)
     mask[10:30, 20:60] = level
     save(tmp_path, "a.png")
     save(tmp_path, "a.xml", VOC.format("hole"))
     save(tmp_path, name, mask)
+    save(tmp_path, "SegmentationObject/a.png", mask)
     ((hole,),) = (image.holes for image in read_labelled(tmp_path))
     assert (hole.kind, hole.centre_px.tolist()) == ("rim", [39.5, 19.5])
 
@@ -89,9 +93,13 @@ def test_other_classes_are_never_learnt_as_lockholes(tmp_path):
         ("b.xml", VOC.format("x"), "b.xml: its image 'b'"),
         ("a.txt", "0 0.2 0.2 0.2 0.2\n0 40 20 40 20", "a.txt, line 2"),
         ("a.txt", "0 nan 0.2 0.2 0.2", "a.txt, line 1"),
+        ("a.txt", "inf 0.2 0.2 0.2 0.2", "a.txt, line 1"),
+        ("labels/b.txt", "0 0.2 0.2 0.2 0.2", "b.txt: its image 'b'"),
+        ("a.xml", "<annotations/>", "a.xml: not Pascal VOC"),
+        ("a.xml", "<annotation><size><width>400</width><height>200</height></size></annotation>", "400 × 200"),
         ("a.json", "{", "a.json: broken label"),
         ("all.json", json.dumps(COCO).replace("bbox", "box"), "all.json, annotation 1"),
-        ("a_mask.png", np.zeros((5, 5), np.uint8), "a_mask.png: .*differ in size"),
+        ("a_mask.png", np.zeros((5, 5), np.uint8), "a_mask.png: .*for an image of 5 × 5"),
     ],
 )
 def test_a_broken_label_names_its_file(tmp_path, name, content, message):
@@ -99,3 +107,30 @@ def test_a_broken_label_names_its_file(tmp_path, name, content, message):
     save(tmp_path, name, content)
     with pytest.raises(InputError, match=message):
         read_labelled(tmp_path)
+
+
+def test_a_mask_with_several_classes_needs_one_chosen_whatever_its_depth(tmp_path):
+    mask = np.zeros((100, 200), np.uint16)
+    mask[10:30, 20:60], mask[50:90, 100:180] = 1, 2
+    save(tmp_path, "a.png")
+    save(tmp_path, "a_mask.png", mask)
+    with pytest.raises(InputError, match="'mask-1', 'mask-2'"):
+        read_labelled(tmp_path)
+    assert [hole.centre_px.tolist() for hole in read_labelled(tmp_path, "mask-1")[0].holes] == [[39.5, 19.5]]
+
+
+def test_each_yolo_batch_has_its_own_class_order_and_turned_boxes_stay_boxes(tmp_path):
+    for batch, name, text in (("a", "data.yaml", "names: [truck, lockhole]"), ("b", "classes.txt", "Lockhole\ntruck")):
+        save(tmp_path, f"{batch}/{name}", text)
+        save(tmp_path, f"{batch}/images/1.png")
+        save(tmp_path, f"{batch}/labels/1.txt", "0 0.2 0.2 0.2 0.2\n1 0.5 0.5 0.7 0.5 0.7 0.7 0.5 0.7")
+    found = [(hole.kind, hole.box_px[0]) for image in read_labelled(tmp_path) for hole in image.holes]
+    assert found == [("box", 99.5), ("box", pytest.approx(19.5))]
+
+
+def test_a_folders_split_wins_over_a_list_of_bare_names(tmp_path):
+    for place in ("obj_Train_data", "obj_Validation_data"):
+        save(tmp_path, f"{place}/1.png")
+        save(tmp_path, f"{place}/1.txt", "0 0.2 0.2 0.2 0.2")
+    save(tmp_path, "Validation.txt", "data/obj_Validation_data/1.png")
+    assert [image.split for image in read_labelled(tmp_path)] == ["train", "val"]

@@ -123,6 +123,8 @@ def test_a_false_hole_or_a_dead_camera_costs_only_that_view(corners):
         ("corners", "front_left", "front_right"),
         ("corners", "front_left", "rear_left"),
         ("diagonal", "front_left", "rear_right"),
+        ("stereo", "front_outer", "front_inner"),
+        ("stereo", "front_outer", "rear_outer"),
     ],
 )
 def test_crossed_cables_are_named(rig, one, other, height_m):

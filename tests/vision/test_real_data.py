@@ -27,17 +27,24 @@ def test_lockholes_in_real_roof_photographs(networks, real_data):
     assert min(found.recall, found.precision) >= 0.97
 
 
-@pytest.mark.parametrize(("rig", "slack"), [("corners", 1.0), ("diagonal", 1.5)])
+@pytest.mark.parametrize(
+    ("rig", "slack"), [("corners", 1.0), ("diagonal", 1.5), ("end-stereo", 1.5), ("end-mono", 2.0)]
+)
 def test_offsets_in_path_traced_views(networks, real_data, rig, slack):
     folder, cameras, good = real_data / "poses", load_rig(rig), []
+    watched = slice(2) if rig.startswith("end") else slice(4)
     for row in map(json.loads, (folder / "truth.jsonl").read_text().splitlines()):
-        if row["kind"] == "corners":
+        if set(cameras) <= set(row["images"]):
             geometry = HoleGeometry(cameras, row["size_ft"])
-            frames = read_frames(cameras, {name: folder / row["images"][name] for name in cameras})
-            target = align_frames(geometry, networks, frames)
+            target = align_frames(
+                geometry, networks, read_frames(cameras, {n: folder / row["images"][n] for n in cameras})
+            )
+            if isinstance(target, str):
+                good.append(False)
+                continue
             truth = np.array([row["x_mm"] / 1000, row["y_mm"] / 1000, 0, np.radians(row["yaw_deg"])])
             found, true = (geometry.holes_m(np.pad(pose[:4], (0, 5))) for pose in (target.fit.pose, truth))
-            good.append(
-                1000 * np.linalg.norm((found - true)[:, :2], axis=1).max() <= slack * max(3, -row["z_mm"] / 500)
-            )
+            errors_mm = 1000 * np.linalg.norm((found - true)[:, :2], axis=1)
+            assert errors_mm.max() <= max(25, 4000 * target.fit.sigma_m)
+            good.append(errors_mm[watched].max() <= slack * max(3, -row["z_mm"] / 500))
     assert np.mean(good) >= 0.9

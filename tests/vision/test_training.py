@@ -97,3 +97,16 @@ def test_anchors_settle_on_the_clusters():
     clusters = np.array([[8, 16], [30, 15], [60, 60]])
     sizes_px = np.repeat(clusters, 50, axis=0) * np.random.default_rng(0).uniform(0.95, 1.05, (150, 2))
     assert np.array(fit_anchors(sizes_px, 3)) == pytest.approx(clusters, rel=0.03)
+
+
+def test_fine_tuning_on_boxes_keeps_the_sense_of_direction_and_the_other_network(
+    rendered, cranepilot, networks, tmp_path
+):
+    for image in rendered[:10]:
+        write_voc(tmp_path / "site" / image.path.name, (TILE_PX, TILE_PX), image.holes, "rendered")
+        shutil.copy(image.path, tmp_path / "site")
+    (tmp_path / "old").mkdir()
+    shutil.copy(networks.rim.path, tmp_path / "old")
+    assert cranepilot("train", "site", "--start", "old", "--steps", 4, "--threads", 1, "--out", "new").returncode == 0
+    assert sorted(path.name for path in (tmp_path / "new").iterdir()) == ["detector.onnx", "rendered", "rim.onnx"]
+    assert Networks(tmp_path / "new").detector.preset.knows_inboard

@@ -3,21 +3,28 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
 import cv2
 import numpy as np
+import yaml
 
+from cranepilot.core.arrays import Floats
 from cranepilot.core.container import HOLE_SPACING_ACROSS_M, aperture_outline_m
 from cranepilot.core.errors import InputError
 from cranepilot.core.files import read_bytes, read_text, replacing
-from cranepilot.hal.cameras.files import read_image
+from cranepilot.hal.cameras.files import read_image, read_values
+from cranepilot.vision.boxes import size_of
 from cranepilot.vision.labels.model import Hole, boxed_hole
 
 MOST_LABEL_MB = 500
+MASK_LABEL = "mask-"
 _SMALLEST_MASK_PX2 = 20
+_MOST_MASK_CLASSES = 12
+_FEWEST_RIM_POINTS = 6
 
 
 @contextmanager
@@ -27,20 +34,66 @@ def blaming(place: Path | str) -> Iterator[None]:
         yield
     except KeyError as error:
         raise InputError(f"{place}: broken label: {error} is missing; correct it or label the image again") from error
-    except (ValueError, TypeError, IndexError, AttributeError, ElementTree.ParseError) as error:
-        raise InputError(f"{place}: broken label: {error}; correct it or label the image again") from error
+    except (
+        ValueError,
+        TypeError,
+        IndexError,
+        AttributeError,
+        OverflowError,
+        ElementTree.ParseError,
+        yaml.YAMLError,
+    ) as error:
+        raise InputError(
+            f"{place}: broken label: {' '.join(str(error).split())}; correct it or label the image again"
+        ) from error
 
 
-def voc_holes(path: Path) -> list[Hole]:
+@dataclass(frozen=True)
+class Marks:
+    """What a label file says about one image."""
+
+    holes: list[Hole]
+    size_px: tuple[object, object] = (None, None)  # as the label states it, if it does
+
+    def check_fit(self, name: str, size_px: tuple[int, int]) -> None:
+        stated, actual = (
+            [int(float(str(side or 0))) for side in self.size_px],
+            f"{name}, which is {size_px[0]} × {size_px[1]}",
+        )
+        if all(stated) and stated != [*size_px]:
+            raise ValueError(f"it is for an image of {stated[0]} × {stated[1]}, not for {actual}")
+        for box_px in (hole.box_px for hole in self.holes):
+            if (box_px[:2] > size_px).any() or (box_px[2:] < -1).any() or size_of(box_px).max() > 2 * max(size_px):
+                raise ValueError(f"a shape lies outside {actual}")
+
+
+def outlined_hole(points_px: Floats, label: str, difficult: bool = False) -> Hole:
+    """Exporters also write plain and turned boxes as outlines, and those must not teach the U-Net a rim."""
+    return Hole(points_px - 0.5, "rim" if len(points_px) >= _FEWEST_RIM_POINTS else "box", None, difficult, label)
+
+
+def voc_marks(path: Path) -> Marks:
+    root = ElementTree.fromstring(read_bytes(path, MOST_LABEL_MB))
+    if root.tag != "annotation":
+        raise InputError(f"{path}: not Pascal VOC; export the labels as VOC, YOLO or COCO, or move this file away")
     holes = []
-    for entry in ElementTree.fromstring(read_bytes(path, MOST_LABEL_MB)).findall("object"):
+    for entry in root.findall("object"):
         edges = {edge.tag: float(edge.text or "") for edge in entry.findall("bndbox/*")}
         name, difficult = entry.findtext("name", "").strip(), entry.findtext("difficult", "0").strip() == "1"
         holes.append(boxed_hole(edges["xmin"], edges["ymin"], edges["xmax"], edges["ymax"], name, difficult))
-    return holes
+    return Marks(holes, (root.findtext("size/width"), root.findtext("size/height")))
 
 
-def yolo_holes(path: Path, size_px: tuple[int, int], class_names: list[str]) -> list[Hole]:
+def class_names(path: Path) -> dict[int, str]:
+    """YOLO's classes: one name a line, or the `names` of a data.yaml."""
+    with blaming(path):
+        text = read_text(path)
+        names = yaml.safe_load(text)["names"] if path.suffix == ".yaml" else text.splitlines()
+        numbered = names.items() if isinstance(names, dict) else enumerate(names)
+        return {int(index): str(name).strip() for index, name in numbered}
+
+
+def yolo_marks(path: Path, size_px: tuple[int, int], names: dict[int, str]) -> Marks:
     holes = []
     for number, line in enumerate(read_text(path, MOST_LABEL_MB).splitlines(), 1):
         if not (fields := line.split()):
@@ -49,51 +102,59 @@ def yolo_holes(path: Path, size_px: tuple[int, int], class_names: list[str]) -> 
             index, shares = int(float(fields[0])), np.array(fields[1:], dtype=float)
             if len(shares) < 4 or len(shares) % 2 or not np.all((shares > -0.1) & (shares < 1.1)):
                 raise ValueError("expected a class, then x, y, width and height as shares of the image from 0 to 1")
-            label, points_px = (
-                class_names[index] if index < len(class_names) else str(index),
-                shares.reshape(-1, 2) * size_px,
-            )
-            if len(points_px) > 2:
-                holes.append(Hole(points_px - 0.5, label=label))
+            label, points_px = names.get(index, str(index)), shares.reshape(-1, 2) * size_px
+            if len(points_px) > 3:
+                holes.append(outlined_hole(points_px, label))
             else:
-                (x, y), (width, height) = points_px
+                (x, y), (width, height), *_keypoint = points_px
                 holes.append(boxed_hole(x - width / 2, y - height / 2, x + width / 2, y + height / 2, label))
-    return holes
+    return Marks(holes)
 
 
-def coco_holes(content: dict[str, Any], path: Path) -> dict[str, list[Hole]]:
-    """Holes by the image's file name."""
+def coco_marks(content: dict[str, Any], path: Path) -> dict[str, Marks]:
+    """By the image's file name."""
     labels = {category["id"]: category["name"] for category in content["categories"]}
     by_image = defaultdict(list)
     for number, entry in enumerate(content["annotations"], 1):
         with blaming(f"{path}, annotation {entry.get('id', number)}"):
             label, outlines, crowd = labels[entry["category_id"]], entry.get("segmentation"), bool(entry.get("iscrowd"))
-            # Some exporters write each box again as a four-cornered outline.
-            if isinstance(outlines, list) and len(outlines) == 1 and len(outlines[0]) > 10:
-                hole = Hole(np.array(outlines[0], dtype=float).reshape(-1, 2) - 0.5, difficult=crowd, label=label)
+            if isinstance(outlines, list) and len(outlines) == 1 and len(outlines[0]) >= 2 * _FEWEST_RIM_POINTS:
+                hole = outlined_hole(np.array(outlines[0], dtype=float).reshape(-1, 2), label, crowd)
             else:
                 x, y, width, height = map(float, entry["bbox"])
                 hole = boxed_hole(x, y, x + width, y + height, label, crowd)
             by_image[entry["image_id"]].append(hole)
-    found = {image["file_name"]: by_image.pop(image["id"], []) for image in content["images"]}
+    found = {
+        image["file_name"]: Marks(by_image.pop(image["id"], []), (image.get("width"), image.get("height")))
+        for image in content["images"]
+    }
     if by_image:
         raise ValueError(f"an annotation is for image {next(iter(by_image))!r}, which the file does not list")
     return found
 
 
-def mask_holes(path: Path) -> list[Hole]:
-    """Each patch of the mask that is not black. Half its brightest level divides them, which suits 0/1 and JPEG."""
-    levels = read_image(path).max(axis=2)
-    outlines, _ = cv2.findContours(
-        (levels > levels.max() / 2).astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE
-    )
-    return [Hole(outline[:, 0].astype(float)) for outline in outlines if cv2.contourArea(outline) >= _SMALLEST_MASK_PX2]
+def mask_marks(path: Path) -> Marks:
+    """Each patch that is not 0, in a class for each value. Many values mean soft edges or JPEG, and one class."""
+    values = read_values(path)
+    present = np.unique(values[values > 0]).tolist()
+    if len(present) > _MOST_MASK_CLASSES:
+        levels = read_image(path).max(axis=2)
+        classes = {255: levels > levels.max() / 2}
+    else:
+        classes = {value: values == value for value in present}
+    holes = [
+        Hole(outline[:, 0].astype(float), label=f"{MASK_LABEL}{value}")
+        for value, inside in classes.items()
+        for outline in cv2.findContours(inside.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+        if cv2.contourArea(outline) >= _SMALLEST_MASK_PX2
+    ]
+    return Marks(holes, (values.shape[1], values.shape[0]))
 
 
 def manifest_holes(row: dict[str, Any], folder: Path) -> list[Hole]:
     """A row of `truth.jsonl` has a `mask`, or the centres of one end's two holes as `holes_px`, or no lockhole."""
     if "mask" in row:
-        return mask_holes(folder / row["mask"])
+        return mask_marks(folder / row["mask"]).holes
     if not row.get("holes_px"):
         return []
     first, second = np.array(row["holes_px"], dtype=float)

@@ -10,17 +10,21 @@ import numpy as np
 
 from cranepilot.core.files import replacing
 from cranepilot.vision.boxes import bounds
+from cranepilot.vision.labels.formats import Marks, outlined_hole
 from cranepilot.vision.labels.model import HOLE_LABEL, Hole, boxed_hole
 
 _INBOARD_LABEL = "inboard"
 _INBOARD_LINE_PX = 20
 
 
-def labelme_holes(content: dict[str, Any]) -> list[Hole]:
+def labelme_marks(content: dict[str, Any]) -> Marks:
     lines = {
         shape["group_id"]: np.subtract(shape["points"][1], shape["points"][0])
         for shape in content["shapes"]
         if shape["label"] == _INBOARD_LABEL and shape.get("group_id") is not None
+    }
+    outlined = {
+        shape["label"] for shape in content["shapes"] if shape.get("shape_type") in (None, "polygon", "rectangle")
     }
     holes = []
     for shape in content["shapes"]:
@@ -30,13 +34,15 @@ def labelme_holes(content: dict[str, Any]) -> list[Hole]:
         if kind == "rectangle":
             hole = boxed_hole(*bounds(points).tolist(), label=shape["label"])  # type: ignore[misc]
         elif kind == "polygon":
-            hole = Hole(points - 0.5, label=shape["label"])
+            hole = outlined_hole(points, shape["label"])
+        elif outlined and shape["label"] not in {*outlined, HOLE_LABEL}:  # a mark of something else
+            continue
         else:
             raise ValueError(f"{shape['label']!r} is a {kind}, and only polygons and rectangles can be used")
         line = lines.get(shape.get("group_id"))
         inboard = line / np.linalg.norm(line) if line is not None and line.any() else None
         holes.append(replace(hole, inboard=inboard, difficult=bool((shape.get("flags") or {}).get("difficult"))))
-    return holes
+    return Marks(holes, (content.get("imageWidth"), content.get("imageHeight")))
 
 
 def write_labelme(image: Path, size_px: tuple[int, int], holes: Iterable[Hole], description: str) -> None:
@@ -47,7 +53,7 @@ def write_labelme(image: Path, size_px: tuple[int, int], holes: Iterable[Hole], 
 
     shapes = []
     for group, hole in enumerate(holes):
-        shapes.append(shape(HOLE_LABEL, "polygon", hole.outline_px, group, difficult=hole.difficult))
+        shapes.append(shape(hole.label, "polygon", hole.outline_px, group, difficult=hole.difficult))
         if hole.inboard is not None:
             start_px = hole.outline_px.mean(axis=0)
             shapes.append(shape(_INBOARD_LABEL, "line", [start_px, start_px + _INBOARD_LINE_PX * hole.inboard], group))

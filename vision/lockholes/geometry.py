@@ -64,9 +64,12 @@ class HoleGeometry:
         return rims
 
     def rims_in_view_px(self, pose: Floats, camera: str) -> dict[int, Floats]:
-        """The rims that lie wholly inside a camera's picture, by corner. The spreader may still hide them."""
+        """The rims that lie wholly inside a camera's picture, by corner. The spreader may still hide them.
+
+        A camera on an end beam is not asked about the other end, which the spreader or its load is likely to hide.
+        """
         lens, rims_m = self.rig[camera].lens, apply(self.camera_from_spreader[camera], self.rims_m(pose))
-        ahead = np.flatnonzero(rims_m[..., 2].min(axis=1) > 0)
+        ahead = np.flatnonzero((rims_m[..., 2].min(axis=1) > 0) & (CORNER_SIGNS[:, 0] * self.rig[camera].end >= 0))
         rays = rims_m[ahead, :, :2] / rims_m[ahead, :, 2:]
         rims_px = lens.pixels(rays)
         inside = lens.shows(rays, rims_px).all(axis=1)

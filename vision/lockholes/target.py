@@ -53,13 +53,22 @@ class _Candidate:
 def find_target(geometry: HoleGeometry, finds: Finds) -> Target | str:
     """The container whose holes lie nearest to the twistlocks, or the reason why there is none."""
     answer = _best_fit(geometry, finds, _MOST_TRIES)
-    if isinstance(answer, Target):
+    # A fit that leaves a hole out may have left out just the one that would show crossed cables.
+    matched = len(answer.sightings) if isinstance(answer, Target) else 0
+    if isinstance(answer, Target) and matched == sum(
+        len(geometry.rims_in_view_px(answer.fit.pose, name)) for name in finds
+    ):
         return answer
+    explanations = []
     for swaps in _swaps(finds):
         partner = dict([*swaps, *(pair[::-1] for pair in swaps)])
-        if isinstance(_best_fit(geometry, {name: finds[partner.get(name, name)] for name in finds}, 3), Target):
-            pairs = ", and ".join(f"{one} with {other}" for one, other in swaps)
-            return f"the camera cables look crossed: the lockholes would fit after swapping {pairs}"
+        swapped = _best_fit(geometry, {name: finds[partner.get(name, name)] for name in finds}, 3)
+        if isinstance(swapped, Target) and len(swapped.sightings) > matched:
+            explanations.append((len(swapped.sightings), swaps))
+    if explanations:
+        _, swaps = max(explanations, key=lambda explanation: explanation[0])
+        pairs = ", and ".join(f"{one} with {other}" for one, other in swaps)
+        return f"the camera cables look crossed: the lockholes would fit after swapping {pairs}"
     return answer
 
 
@@ -70,7 +79,8 @@ def _best_fit(geometry: HoleGeometry, finds: Finds, tries: int) -> Target | str:
         return f"no lockholes in view: there is no {size} container below, or the cameras cannot see it"
     by_view = defaultdict(list)
     for candidate in sorted(candidates, key=_implausibility):
-        if candidate.distance_m < _FARTHEST_M:
+        own_end = CORNER_SIGNS[candidate.sighting.corner, 0] * geometry.rig[candidate.sighting.camera].end >= 0
+        if own_end and candidate.distance_m < _FARTHEST_M:
             by_view[candidate.view].append(candidate)
 
     reason = (

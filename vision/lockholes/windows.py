@@ -22,7 +22,7 @@ class RimWindow(NamedTuple):
     frame: Frame
     centre_px: Floats
     sides_px: Floats
-    turn: Floats | None = None
+    turn: Floats = np.eye(2)
 
     def cut(self, size_px: int) -> Patch:
         return cut_patch(self.frame, self.centre_px, self.sides_px, size_px, self.turn)

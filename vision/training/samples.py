@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 
 from cranepilot.core.arrays import Floats, Image
+from cranepilot.core.errors import InputError
 from cranepilot.hal.cameras.files import read_image
 from cranepilot.hal.cameras.frame import StillFrame
 from cranepilot.vision.boxes import bounds, centre_of, size_of
@@ -20,6 +21,7 @@ from cranepilot.vision.training.augment import random_turn, restyle
 
 _CACHE_BYTES = 4e9
 _MASK_SUPERSAMPLING = 8
+_MOST_DRAWS = 10_000
 _BACKGROUND_WEIGHT = 0.35  # of a set without any holes
 
 
@@ -111,7 +113,7 @@ def rim_batch(pool: Pool, preset: RimPreset, random: np.random.Generator) -> Rim
 
 def _rim_cut(pool: Pool, preset: RimPreset, random: np.random.Generator) -> tuple[Image, Floats, list[float]]:
     size, mask_size = preset.input_px, preset.input_px // preset.stride
-    while True:
+    for _ in range(_MOST_DRAWS):
         labelled, frame = pool.draw(random)
         holes = [hole for hole in labelled.holes if hole.kind != "box" and _inside(hole, frame)]
         empty_share = 1.0 if not labelled.holes else 0.4 if holes and holes[0].kind == "rough" else 0.03
@@ -122,6 +124,8 @@ def _rim_cut(pool: Pool, preset: RimPreset, random: np.random.Generator) -> tupl
                 return pixels, np.zeros((mask_size, mask_size)), [0, 0.1, 0, 0, 0, 1]
         elif holes:
             break
+    else:
+        raise InputError("no outline has its centre inside its image; correct the labels")
     hole = holes[random.integers(len(holes))]
     is_crop = labelled.is_crop(frame.size_px)
     window = _rim_window(hole, frame, is_crop, random)

@@ -45,8 +45,8 @@ def teaches(job: Job, images: Sequence[LabelledImage]) -> list[LabelledImage]:
     return [image for image in images if not image.holes or any(hole.kind != "box" for hole in image.holes)]
 
 
-def train(run: Run, sets: Sequence[Sequence[LabelledImage]], out: Path, report: Report) -> None:
-    """Write `out`. A checkpoint beside it lets the same call go on where it was stopped."""
+def train(run: Run, sets: Sequence[Sequence[LabelledImage]], out: Path, report: Report) -> str:
+    """Write `out`. A checkpoint beside it lets the same call go on where it was stopped. Returns a remark."""
     if run.threads:
         torch.set_num_threads(run.threads)
     cv2.setNumThreads(1)
@@ -61,7 +61,7 @@ def train(run: Run, sets: Sequence[Sequence[LabelledImage]], out: Path, report: 
     network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     optimiser = Optimiser(network)
 
-    checkpoint, done = out.with_suffix(".checkpoint"), 0
+    checkpoint, done = checkpoint_of(out), 0
     names = "".join(f"{image.path.name}{len(image.holes)}" for images in sets for image in images)
     identity = f"{preset} {run.steps} {run.seed} {bool(run.start)} {zlib.crc32(names.encode(errors='replace'))}"
     if checkpoint.exists():
@@ -80,7 +80,7 @@ def train(run: Run, sets: Sequence[Sequence[LabelledImage]], out: Path, report: 
         nn.utils.clip_grad_norm_(network.parameters(), 5.0, foreach=True)
         warmth = min(1, (step + 1) / min(100, run.steps / 10))
         optimiser.step((_FINE_TUNING_RATE if run.start else _FRESH_RATE) * warmth * (1 - step / run.steps) ** 1.3)
-        if time.monotonic() - saved_s > _CHECKPOINT_EVERY_S:
+        if time.monotonic() - saved_s > _CHECKPOINT_EVERY_S or step + 1 == run.steps:
             state = {
                 "identity": identity,
                 "steps": step + 1,
@@ -93,7 +93,19 @@ def train(run: Run, sets: Sequence[Sequence[LabelledImage]], out: Path, report: 
         figure = latest if figure is None else 0.98 * figure + 0.02 * latest
         report(step + 1, f"overlap {figure:.3f}" if isinstance(preset, DetectorPreset) else f"error {figure:.3f} px")
     export(network, preset, out)
-    checkpoint.unlink(missing_ok=True)
+    if isinstance(preset, RimPreset):
+        return ""
+    blind = "" if preset.knows_inboard else ". Without rendered images it cannot tell which way a casting faces"
+    anchors = ", ".join(f"{width:g} × {height:g}" for width, height in preset.anchors_px)
+    return f"The detector's anchors are {anchors} px{blind}."
+
+
+def checkpoint_of(model: Path) -> Path:
+    return model.with_suffix(".checkpoint")
+
+
+def has_inboard(sets: Sequence[Sequence[LabelledImage]]) -> bool:
+    return any(hole.inboard is not None for images in sets for image in images for hole in image.holes)
 
 
 def _fitted(
@@ -101,12 +113,11 @@ def _fitted(
 ) -> DetectorPreset:
     random = np.random.default_rng(0)
     sizes_px = np.vstack([detector_batch(pool, preset, random).holes[:, 3:5] for _ in range(30)])
-    knows_inboard = any(hole.inboard is not None for images in sets for image in images for hole in image.holes)
     anchors_px = fit_anchors(sizes_px, len(preset.anchors_px))
     # Trained heads must relearn their boxes for new anchors, which only a clearly better fit repays.
     if trained and mean_iou(sizes_px, anchors_px) < mean_iou(sizes_px, preset.anchors_px) + 0.05:
         anchors_px = preset.anchors_px
-    return preset.model_copy(update={"anchors_px": anchors_px, "knows_inboard": knows_inboard})
+    return preset.model_copy(update={"anchors_px": anchors_px, "knows_inboard": has_inboard(sets)})
 
 
 def _loss(
