@@ -2,7 +2,7 @@
 
 import math
 
-from pydantic import PositiveFloat
+from pydantic import Field, PositiveFloat
 
 from cranepilot.core.settings import Settings
 
@@ -11,17 +11,19 @@ _GYRATION_RADIUS_M = {20: 2.2, 40: 3.2, 45: 3.5}
 
 
 class Crane(Settings):
-    gantry_mps: PositiveFloat = 0.75
-    gantry_mps2: PositiveFloat = 0.3
-    trolley_mps: PositiveFloat = 1.2
-    trolley_mps2: PositiveFloat = 0.5
-    hoist_mps: PositiveFloat = 1.0
-    hoist_mps2: PositiveFloat = 0.5
-    skew_deg: PositiveFloat = 5.0
-    skew_degps: PositiveFloat = 1.0
-    skew_degps2: PositiveFloat = 2.0
-    drive_lag_s: PositiveFloat = 0.15
-    rope_points_m: tuple[PositiveFloat, PositiveFloat] = (2.5, 0.8)  # ±x and ±y from the spreader's centre
+    gantry_mps: PositiveFloat = Field(default=0.75, description="The gantry's top speed, along x")
+    gantry_mps2: PositiveFloat = Field(default=0.3, description="Its top acceleration")
+    trolley_mps: PositiveFloat = Field(default=1.2, description="The trolley's top speed, along y")
+    trolley_mps2: PositiveFloat = Field(default=0.5, description="Its top acceleration")
+    hoist_mps: PositiveFloat = Field(default=1.0, description="The hoist's top speed")
+    hoist_mps2: PositiveFloat = Field(default=0.5, description="Its top acceleration")
+    skew_deg: PositiveFloat = Field(default=5.0, description="The skew drive's travel either way")
+    skew_degps: PositiveFloat = Field(default=1.0, description="Its top speed")
+    skew_degps2: PositiveFloat = Field(default=2.0, description="Its top acceleration")
+    drive_lag_s: PositiveFloat = Field(default=0.15, description="The time constant of every drive's speed")
+    rope_points_m: tuple[PositiveFloat, PositiveFloat] = Field(
+        default=(2.5, 0.8), description="Where the four ropes hold the spreader: ±x and ±y from its centre"
+    )
 
     @property
     def top_speeds(self) -> tuple[float, ...]:

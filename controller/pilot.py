@@ -96,6 +96,7 @@ class Pilot:
                 hoist_mps = 0.0
             case State.DESCEND:
                 hoist_mps = hoist.approach_mps(settings, gap_m, estimate.offset.corner_error_m, status.hoist_mps)
+                hoist_mps = hoist_mps if plan.may_lower else max(hoist_mps, 0.0)
             case State.LAND:
                 hoist_mps = hoist.drop_mps(settings, gap_m)
             case _:

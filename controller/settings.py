@@ -1,6 +1,6 @@
 """What a site may tune about the pilot."""
 
-from typing import Annotated, Literal, Self
+from typing import Literal, Self
 
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
@@ -11,31 +11,33 @@ TICK_S = 0.05
 
 
 class PilotSettings(Settings):
-    mode: Literal["advisory", "auto"] = "advisory"
-    crane: Crane = Crane()
+    mode: Literal["advisory", "auto"] = Field(
+        default="advisory", description="advisory sends only offsets; auto also drives"
+    )
+    crane: Crane = Field(default=Crane(), description="The crane's data sheet")
 
     # Heights are from the highest casting up to the spreader's landing plane.
-    hidden_below_m: PositiveFloat = 0.25
-    hover_m: PositiveFloat = 0.32
-    retreat_m: PositiveFloat = 1.0
-    drop_mps: Annotated[float, Field(gt=0, lt=0.3)] = 0.24
+    hidden_below_m: PositiveFloat = Field(default=0.25, description="The spreader hides the holes below this height")
+    hover_m: PositiveFloat = Field(default=0.32, description="The height at which it waits to drop")
+    retreat_m: PositiveFloat = Field(default=1.0, description="The height to which it lifts after a miss")
+    drop_mps: float = Field(default=0.24, gt=0, lt=0.3, description="The speed of the drop")
 
     # Errors are at the worst corner. The drop gate starts tight and opens towards its widest as the pilot waits.
-    descend_within_mm: PositiveFloat = 150.0
-    drop_within_mm: PositiveFloat = 1.5
-    drop_widening_mmps: PositiveFloat = 0.7
-    drop_widest_mm: PositiveFloat = 12.0
-    drop_sigma_mm: PositiveFloat = 5.0
-    abort_beyond_mm: PositiveFloat = 25.0
+    descend_within_mm: PositiveFloat = Field(default=150.0, description="It descends once this near")
+    drop_within_mm: PositiveFloat = Field(default=1.5, description="The forecast error that opens the drop gate")
+    drop_widening_mmps: PositiveFloat = Field(default=0.7, description="How fast the gate widens while it waits")
+    drop_widest_mm: PositiveFloat = Field(default=12.0, description="The widest that the gate gets")
+    drop_sigma_mm: PositiveFloat = Field(default=5.0, description="The most uncertain offset to drop on")
+    abort_beyond_mm: PositiveFloat = Field(default=25.0, description="The forecast error that calls off a drop")
 
-    attempts: PositiveInt = 3
-    stale_vision_s: PositiveFloat = 0.17
-    predict_for_s: PositiveFloat = 3.0
-    acquire_timeout_s: PositiveFloat = 4.0
-    hold_timeout_s: PositiveFloat = 4.0
-    land_timeout_s: PositiveFloat = 6.0
-    lock_timeout_s: PositiveFloat = 4.0
-    move_timeout_s: PositiveFloat = 110.0
+    attempts: PositiveInt = Field(default=3, description="It gives up after this many misses")
+    stale_vision_s: PositiveFloat = Field(default=0.17, description="It holds after this long without a sighting")
+    predict_for_s: PositiveFloat = Field(default=3.0, description="How long it steers with the holes hidden")
+    acquire_timeout_s: PositiveFloat = Field(default=4.0, description="The longest search for a target")
+    hold_timeout_s: PositiveFloat = Field(default=4.0, description="The longest hold")
+    land_timeout_s: PositiveFloat = Field(default=6.0, description="The longest drop")
+    lock_timeout_s: PositiveFloat = Field(default=4.0, description="The longest turn of the twistlocks")
+    move_timeout_s: PositiveFloat = Field(default=110.0, description="The longest move")
 
     @model_validator(mode="after")
     def _hovers_in_sight(self) -> Self:

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import can
@@ -12,6 +12,8 @@ import numpy as np
 from cranepilot.controller.loop import run_loop
 from cranepilot.controller.machine import FINAL
 from cranepilot.controller.pilot import Pilot
+from cranepilot.controller.planners.mpc import MpcPlanner
+from cranepilot.controller.planners.planner import MakePlanner
 from cranepilot.controller.tick import Tick
 from cranepilot.core.errors import InputError
 from cranepilot.hal.cameras.frame import Camera, Frame
@@ -20,6 +22,7 @@ from cranepilot.sim.cameras import BlackCamera, SimulatedCamera, true_rig
 from cranepilot.sim.physics.site import draw_site
 from cranepilot.sim.physics.yard import Yard
 from cranepilot.sim.plc import Plc, VirtualPlc
+from cranepilot.sim.ranges import draw
 from cranepilot.sim.referee import Outcome
 from cranepilot.sim.scenario import Scenario
 from cranepilot.sim.scene import WEATHERS, Snapshot, Weather
@@ -58,6 +61,7 @@ def run_move(
     on_tick: OnTick | None = None,
     networks: "Networks | None" = None,
     make_plc: Callable[[], Plc] = VirtualPlc,
+    make_planner: MakePlanner = MpcPlanner,
 ) -> MoveResult:
     started_s = time.perf_counter()
     rig = load_rig(scenario.rig)
@@ -66,8 +70,9 @@ def run_move(
     if unknown := set(scenario.black_cameras) - set(rig):
         raise InputError(f"black_cameras: {scenario.rig} has no camera {min(unknown)!r}; choose from {', '.join(rig)}")
     # Separate streams, so that a seed gives the same yard and weather whatever the rig.
-    site_rng, mount_rng, weather_rng = np.random.default_rng(seed).spawn(3)
+    site_rng, mount_rng, weather_rng, range_rng = np.random.default_rng(seed).spawn(4)
     site = draw_site(scenario.pilot.crane, scenario.wind_mps, scenario.size_ft, site_rng)
+    site = replace(site, touchdown_rope_m=draw(scenario.rope_m, range_rng))
     true_cameras = true_rig(rig, np.divide(scenario.mount_shift_mm, 1000), mount_rng).values()
     weather = scenario.weather or WEATHERS[weather_rng.integers(len(WEATHERS))]
 
@@ -85,7 +90,7 @@ def run_move(
         ]
         world = World(yard, make_plc(), plc_link, simulated)
         referee, states = world.referee, ["idle"]
-        for tick, frames in run_loop(Pilot(rig, scenario.pilot), world, cameras, perception, pilot_link):
+        for tick, frames in run_loop(Pilot(rig, scenario.pilot, make_planner), world, cameras, perception, pilot_link):
             if (state := tick.state.name.lower()) != states[-1]:
                 states.append(state)
             if on_tick:
