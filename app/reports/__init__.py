@@ -1,0 +1,1 @@
+"""A campaign's result for people and for build servers."""

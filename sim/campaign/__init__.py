@@ -1,0 +1,1 @@
+"""Many seeded moves, and whether they are good enough."""
