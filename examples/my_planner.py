@@ -10,7 +10,7 @@ POLE = 0.9
 
 
 class PolePlacer:
-    """State feedback on each of x, y and yaw. A new one is made for every move."""
+    """State feedback on each of x, y and yaw. A new one is made for every job."""
 
     def __init__(self, crane: Crane) -> None:
         self._top_speeds = np.array(crane.top_speeds)[SWAYING]

@@ -62,6 +62,8 @@ def campaign(
     trial = Trial(Campaign(scenario, wind, rig, sensor, models, controller, plc), runs, seed, against)
     if against and len(trial.seeds) < FEWEST_SEEDS:
         note(f"With fewer than {FEWEST_SEEDS} seeds no regression is significant; only an unsafe move can fail.")
+    if not against and not trial.thresholds.model_dump(exclude_none=True):
+        note(f"{scenario} sets no [thresholds] for this wind; only an unsafe move can fail.")
 
     def tell(move: MoveResult) -> None:
         emit(asdict(move) | trial.campaign.conditions(move.seed), move_text(move), as_json)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from cranepilot.sim.campaign.trial import Trial
 from cranepilot.sim.move import MoveResult
 
-# A twistlock's cone finds its hole from this far in any direction.
+# A twistlock's cone finds its hole, and a stack is square enough, from this far off in any direction.
 TOLERANCE_MM = 25.0
 _MOST_STEPS = 6
 _GOLDEN = (math.sqrt(5) - 1) / 2  # its multiples spread evenly

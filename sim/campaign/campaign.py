@@ -70,6 +70,9 @@ class Campaign:
                 )
         except InputError as error:
             raise InputError(f"{error}. To repeat it: {self.command(seed)}") from error
+        except Exception as error:  # a defect of ours, whose traceback would not say which of many moves hit it
+            error.add_note(f"To repeat it: {self.command(seed)}")
+            raise
 
     def conditions(self, seed: int) -> dict[str, object]:
         """What a move's row says besides its result."""

@@ -60,7 +60,7 @@ class Rate:
 
     def __str__(self) -> str:
         low, high = self.bounds_percent
-        return f"{self.count} of {self.total}, {self.percent:.4g}% (95% bounds {low:.4g} to {high:.4g})"
+        return f"{round(self.percent, 2):g}% ({self.count} of {self.total}; 95% bounds {low:.2f} to {high:.2f})"
 
 
 class Figures:
@@ -76,4 +76,4 @@ class Figures:
 
 
 def amount(value: float, unit: str) -> str:
-    return "infinite" if math.isinf(value) else f"{value:g} {unit}"
+    return "infinite" if math.isinf(value) else f"{round(value, 2):g} {unit}"

@@ -19,7 +19,7 @@ from tomlkit.items import Table
 from cranepilot.core.errors import InputError
 from cranepilot.core.settings import read_toml, validate
 from cranepilot.sim.campaign.thresholds import Thresholds, built_in_thresholds
-from cranepilot.sim.ranges import Range, draw
+from cranepilot.sim.ranges import Range, draw, ends
 from cranepilot.sim.scenario import BUILT_IN, Scenario
 from cranepilot.vision.rig import BUILT_IN_RIGS
 
@@ -48,10 +48,10 @@ class ScenarioFile(Scenario):
             wind: Range = parse(given)
         except ValidationError:
             raise ValueError("give a speed in m/s, or a range: [0, 20] in a file, 0:20 in an option") from None
-        ends = np.ravel(wind).tolist()
-        if ends != sorted(ends):
+        low, high = ends(wind)
+        if low > high:
             raise ValueError("give the weaker wind first")
-        for end in ends:
+        for end in (low, high):
             _ONE_WIND.validate_python(end)
         return wind
 
@@ -84,7 +84,7 @@ def load_scenario(name_or_file: str, wind: Range | str | None = None, rig: str |
     scenario = validate(ScenarioFile, fields, name_or_file if wind is None else f"--wind {wind}")
     if name_or_file not in BUILT_IN:
         return scenario
-    thresholds = built_in_thresholds(name_or_file, float(np.max(scenario.wind_mps)))
+    thresholds = built_in_thresholds(name_or_file, ends(scenario.wind_mps)[1])
     return scenario.model_copy(update={"thresholds": thresholds})
 
 
@@ -104,8 +104,8 @@ def commented_toml(scenario: ScenarioFile, heading: str) -> str:
 def _describe(settings: BaseModel, table: tomlkit.TOMLDocument | Table) -> None:
     values: dict[str, Any] = settings.model_dump(mode="json", exclude_none=True)
     fields = type(settings).model_fields
-    # In TOML a key below a table's header belongs to that table, so tables come last.
-    for name in sorted(fields, key=lambda name: isinstance(getattr(settings, name), BaseModel)):
+    # In TOML a key below a table's header belongs to that table, so tables come last; thresholds lead them.
+    for name in sorted(fields, key=lambda name: (isinstance(getattr(settings, name), BaseModel), name != "thresholds")):
         description = fields[name].description or name
         if isinstance(inner := getattr(settings, name), BaseModel):
             section = tomlkit.table(is_super_table=False)

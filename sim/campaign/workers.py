@@ -53,7 +53,7 @@ def on_cluster(campaign: Campaign, seeds: Sequence[int], scheduler: str) -> Gene
     except ImportError as error:
         raise InputError("--scheduler needs Dask; in cranepilot's folder, run: pip install '.[cluster]'") from error
     try:
-        client = Client(scheduler, timeout=_CONNECT_S, set_as_default=False)
+        client = Client(scheduler, timeout=_CONNECT_S, set_as_default=False)  # type: ignore[no-untyped-call]
     except (OSError, ValueError) as error:
         raise InputError(f"--scheduler {scheduler}: {error}; give a running scheduler's tcp://HOST:PORT") from error
     with client:
@@ -61,7 +61,7 @@ def on_cluster(campaign: Campaign, seeds: Sequence[int], scheduler: str) -> Gene
             client.run(campaign.forget_user_code)
             futures = client.map(campaign.run, seeds, pure=False)
             client.wait_for_workers(1, timeout=_FIRST_WORKER_S)  # after asking, as some clusters grow on demand
-            for future in as_completed(futures, loop=client.loop):
+            for future in as_completed(futures, loop=client.loop):  # type: ignore[no-untyped-call]
                 yield future.result()
         except KilledWorker as error:
             raise InputError(_DIED) from error
