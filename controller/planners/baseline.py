@@ -11,13 +11,13 @@ from cranepilot.controller.planners.planner import DROP_WINDOW_S, Plan, Sway
 class Gains(NamedTuple):
     """`place` and `sway` are in units of the pendulum's frequency, so they follow the rope length."""
 
-    place: float = 0.7
-    rate: float = 0.7
-    sway: float = 1.6
-    settled_m: float = 0.05  # the amplitude below which it starts to lower
+    place: float
+    rate: float
+    sway: float
+    settled_m: float  # the amplitude below which it starts to lower
 
 
-TUNED = Gains()
+TUNED = Gains(place=1.8, rate=3.6, sway=5.4, settled_m=0.017)  # by sim/tuning.py
 
 
 class BaselinePlanner:
