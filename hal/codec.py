@@ -2,15 +2,14 @@
 
 import zlib
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Generic
 
 from cranepilot.hal.links.link import Packet
-from cranepilot.hal.plc.layout import Layout, Message
+from cranepilot.hal.plc.layout import FRAME_BYTES, Layout, Message
 
 TIMEOUT_S = 0.14
-_FRAME_BYTES = 8
 _CRC_BYTES = 4
 _COUNTER_WRAP = 1 << 8
 _CLOCK_WRAP_MS = 1 << 16
@@ -27,10 +26,10 @@ class Sender(Generic[Message]):
         layout = self._layout
         self._counter = (self._counter + 1) % _COUNTER_WRAP
         seal = {"sender": layout.sender, "version": layout.version, "clock_ms": round(now_s * 1000) % _CLOCK_WRAP_MS}
-        data = layout.encode(message, self._counter)
-        data.append(layout.seal.encode(seal | {"counter": self._counter, "crc": 0}, strict=False))
-        data[-1] = data[-1][:-_CRC_BYTES] + _crc(data)
-        return list(map(Packet, layout.ids, data))
+        data = layout.encode(message, self._counter) + layout.write_seal(seal | {"counter": self._counter, "crc": 0})
+        data = data[:-_CRC_BYTES] + _crc(data)
+        starts = range(0, len(data), FRAME_BYTES)
+        return list(map(Packet, layout.ids, [data[start : start + FRAME_BYTES] for start in starts]))
 
 
 @dataclass(frozen=True)
@@ -43,7 +42,7 @@ class Receiver(Generic[Message]):
     def __init__(self, kind: type[Message], timeout_s: float = TIMEOUT_S) -> None:
         self._layout: Layout[Message] = Layout(kind)
         self._timeout_s = timeout_s
-        self._frames = dict.fromkeys(self._layout.ids, b"")
+        self._frames = dict.fromkeys(self._layout.ids, bytes(FRAME_BYTES))
         self._seal: dict[str, int] | None = None
         self._lags_ms: deque[int] = deque(maxlen=_REMEMBERED_CYCLES)
         self._newest: Received[Message] | None = None
@@ -53,14 +52,14 @@ class Receiver(Generic[Message]):
         """Take in packets. Returns the newest cycle, or None if that was sent longer ago than the time-out."""
         accepted = None
         for packet in packets:
-            if packet.id in self._frames and len(packet.data) == _FRAME_BYTES:
+            if packet.id in self._frames and len(packet.data) == FRAME_BYTES:
                 self._frames[packet.id] = packet.data
-                data = list(self._frames.values())
-                if _crc(data) == data[-1][-_CRC_BYTES:] and self._admit(data[-1], now_s):
+                data = b"".join(self._frames.values())
+                if _crc(data) == data[-_CRC_BYTES:] and self._admit(data[-FRAME_BYTES:], now_s):
                     accepted = data
         if accepted:
             try:
-                self._newest = Received(self._layout.decode(accepted[:-1]), now_s - self._delay_s())
+                self._newest = Received(self._layout.decode(accepted), now_s - self._delay_s())
             except ValueError as error:
                 self._newest, self.problem = None, str(error)
         return self._fresh(now_s)
@@ -86,12 +85,12 @@ class Receiver(Generic[Message]):
     def _delay_s(self) -> float:
         """How much longer the newest cycle took than the quickest recent one. The clocks need not agree."""
         newest_ms = self._lags_ms[-1]
-        return max(_signed(newest_ms - lag_ms, _CLOCK_WRAP_MS) for lag_ms in self._lags_ms) / 1000
+        return max(_signed(newest_ms - lag_ms, _CLOCK_WRAP_MS) for lag_ms in set(self._lags_ms)) / 1000
 
 
-def _crc(data: Sequence[bytes]) -> bytes:
+def _crc(data: bytes) -> bytes:
     # It covers every frame's counter, so frames from different cycles never add up.
-    return zlib.crc32(b"".join(data)[:-_CRC_BYTES]).to_bytes(_CRC_BYTES, "little")
+    return zlib.crc32(data[:-_CRC_BYTES]).to_bytes(_CRC_BYTES, "little")
 
 
 def _signed(difference: int, wrap: int) -> int:

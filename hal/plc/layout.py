@@ -1,25 +1,33 @@
 """The DBC, read once: which frames carry a message, and how its fields become signals."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
-from typing import Any, Generic, TypeVar, cast, get_type_hints
+from typing import Any, Generic, NamedTuple, TypeVar, get_type_hints
 
-from cantools.database import Database
+from cantools.database import Database, Signal
 from cantools.database import Message as Frame
 
 from cranepilot.hal.messages import Command, Status
 
 DBC_PATH = Path(__file__).with_name("cranepilot.dbc")
+FRAME_BYTES = 8
 Message = TypeVar("Message", Command, Status)
 
 _NODES = {Command: "Pilot", Status: "Plc"}
 # The wire speaks millimetres and degrees: a signal's suffix, its field's, and the size of its unit in SI.
 _UNITS = {"mm": ("m", 1e-3), "mmps": ("mps", 1e-3), "deg": ("rad", math.pi / 180), "degps": ("radps", math.pi / 180)}
 
-# Its name, its field's name, its unit in SI, and its lowest and highest values.
-_Signal = tuple[str, str, float, Any, Any]
+
+class _Slot(NamedTuple):
+    """Where a field sits when its frames are read as one little-endian integer. cantools is much slower."""
+
+    field: str
+    shift: int
+    mask: int
+    lowest: int  # negative for a signed one
+    step: float  # in SI
 
 
 @cache
@@ -35,34 +43,50 @@ class Layout(Generic[Message]):
         self._kind: type[Message] = kind
         self._types: dict[str, Any] = get_type_hints(kind)
         self.ids: list[int] = sorted(frame.frame_id for frame in database().messages if node in frame.senders)
-        self.frames: list[Frame] = [database().get_message_by_frame_id(frame_id) for frame_id in self.ids[:-1]]
-        self.seal: Frame = database().get_message_by_frame_id(self.ids[-1])
+        *frames, seal = (database().get_message_by_frame_id(frame_id) for frame_id in self.ids)
         self.version: int = int(database().version or 0)
-        self.sender: int = self.seal.get_signal_by_name("sender").conversion.choice_to_number(node)
-        self._signals: list[_Signal] = _signals(self.frames)
+        self.sender: int = seal.get_signal_by_name("sender").conversion.choice_to_number(node)
+        self._slots: list[_Slot] = _slots(frames)
+        self._seal_slots: list[_Slot] = _slots([seal])
 
-    def encode(self, message: Message, counter: int) -> list[bytes]:
+    def encode(self, message: Message, counter: int) -> bytes:
         """The data of every frame but the seal. A value beyond its signal's range saturates."""
-        values = {"counter": counter} | {
-            name: min(max(getattr(message, field) / unit, lowest), highest)
-            for name, field, unit, lowest, highest in self._signals
-        }
-        return [frame.encode(values, strict=False) for frame in self.frames]
+        return _packed(self._slots, vars(message) | {"counter": counter}, len(self.ids) - 1)
 
-    def decode(self, data: Sequence[bytes]) -> Message:
+    def decode(self, data: bytes) -> Message:
         """Raises ValueError for a code that this version does not know."""
-        values: dict[str, Any] = {}
-        for frame, content in zip(self.frames, data, strict=True):
-            values |= frame.decode_simple(content, decode_choices=False)
-        return self._kind(**{field: self._types[field](values[name] * unit) for name, field, unit, *_ in self._signals})
+        values = _unpacked(self._slots, data)
+        return self._kind(**{field: kind(values[field]) for field, kind in self._types.items()})
+
+    def write_seal(self, values: Mapping[str, int]) -> bytes:
+        return _packed(self._seal_slots, values, 1)
 
     def read_seal(self, data: bytes) -> dict[str, int]:
-        return cast(dict[str, int], self.seal.decode_simple(data, decode_choices=False))
+        return _unpacked(self._seal_slots, data)
 
 
-def _signals(frames: Sequence[Frame]) -> list[_Signal]:
-    payload = [signal for frame in frames for signal in frame.signals if signal.name != "counter"]
-    return [(signal.name, *_field(signal.name), signal.minimum, signal.maximum) for signal in payload]
+def _packed(slots: Sequence[_Slot], values: Mapping[str, float], frames: int) -> bytes:
+    bits = 0
+    for field, shift, mask, lowest, step in slots:
+        if steps := values[field] / step:
+            bits |= (round(min(max(steps, lowest), lowest + mask)) & mask) << shift
+    return bits.to_bytes(frames * FRAME_BYTES, "little")
+
+
+def _unpacked(slots: Sequence[_Slot], data: bytes) -> dict[str, Any]:
+    bits = int.from_bytes(data, "little")
+    return {field: ((((bits >> shift) - lowest) & mask) + lowest) * step for field, shift, mask, lowest, step in slots}
+
+
+def _slots(frames: Sequence[Frame]) -> list[_Slot]:
+    return [_slot(signal, index) for index, frame in enumerate(frames) for signal in frame.signals]
+
+
+def _slot(signal: Signal, frame_index: int) -> _Slot:
+    field, unit = _field(signal.name)
+    count = 1 << signal.length
+    shift = 8 * FRAME_BYTES * frame_index + signal.start
+    return _Slot(field, shift, count - 1, -count // 2 if signal.is_signed else 0, signal.scale * unit)
 
 
 def _field(signal: str) -> tuple[str, float]:
