@@ -29,7 +29,12 @@ class DriveHistory:
 
     def positions(self, time_s: float) -> Floats:
         """In the order of `Speeds`; the hoist's position is minus the rope length."""
-        sample_s, positions, speeds = min(self._samples, key=lambda sample: abs(sample[0] - time_s))
+        nearest = self._samples[-1]
+        for sample in reversed(self._samples):
+            if abs(sample[0] - time_s) > abs(nearest[0] - time_s):
+                break
+            nearest = sample
+        sample_s, positions, speeds = nearest
         return positions + speeds * (time_s - sample_s)
 
     @property

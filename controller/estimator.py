@@ -1,4 +1,4 @@
-"""A Kalman filter that follows one target from late sightings and the drives' feedback.
+"""A Kalman filter that follows one target from late sightings and the drives' feedback, and the sway sensor.
 
 The filter stands at the time of the newest sighting, and the pendulum model carries it from there to any other time.
 Whatever biases a sighting is a state too: the container's tilt and spacings, each camera's mounting error and each
@@ -12,12 +12,15 @@ from itertools import groupby
 
 import numpy as np
 
-from cranepilot.controller.crane import Crane
 from cranepilot.controller.drives import DriveHistory
 from cranepilot.controller.planners.planner import SWAYING, Sway, corner_error_m
+from cranepilot.controller.settings import PilotSettings
+from cranepilot.controller.task import Load
 from cranepilot.core.arrays import Floats
 from cranepilot.core.transforms import rotation_zyx
-from cranepilot.vision.lockholes.geometry import PITCH, POSE_SIZE, SHAPE_SIGMAS, YAW, HoleGeometry, Z
+from cranepilot.hal.codec import Received
+from cranepilot.hal.messages import Status
+from cranepilot.vision.lockholes.geometry import PITCH, POSE_SIZE, ROLL, SHAPE_SIGMAS, YAW, HoleGeometry, Y, Z
 from cranepilot.vision.lockholes.pose import corner_sigmas_m
 from cranepilot.vision.lockholes.sighting import Sighting
 
@@ -26,14 +29,19 @@ from cranepilot.vision.lockholes.sighting import Sighting
 _PLACE, _RATE, _ORIGIN, _WIND = (np.arange(start, start + 3) for start in (0, 3, 6, 9))
 _HOIST_ORIGIN = 12
 _SHAPE = np.arange(13, 18)
-_CORE = 18
+# A carried box hangs far below the ropes, so it rolls the spreader by this share of their lean.
+_ROCK = 18
+_CORE = 19
+# Where the pendulums' terms sit in the transition matrix: the place, then the rate, by each of the four triples.
+_SWINGING = np.repeat([_PLACE, _RATE], 4, axis=0), np.tile([_PLACE, _RATE, _ORIGIN, _WIND], (2, 1))
+_IDENTITY = np.eye(_CORE)
 
 _FIRST_SIGMAS = np.concatenate(
-    [[0.05, 0.05, 0.01], [0.1, 0.1, 0.005], [0.15, 0.15, 0.01], [0.02, 0.05, 0.003], [0.2], SHAPE_SIGMAS]
+    [[0.05, 0.05, 0.01], [0.1, 0.1, 0.005], [0.15, 0.15, 0.01], [0.02, 0.05, 0.003], [0.2], SHAPE_SIGMAS, [0]]
 )
 # How far each state wanders in a second. The wind pushes hardest side-on, and the spreader rocks on its ropes.
 _WANDER = np.concatenate(
-    [[0, 0, 0], [1e-3, 1e-3, 1e-4], [0, 0, 0], [3e-3, 7e-3, 3e-4], [1.5e-3], [5e-5, 2e-4, 0, 0, 1e-3]]
+    [[0, 0, 0], [1e-3, 1e-3, 1e-4], [0, 0, 0], [3e-3, 7e-3, 3e-4], [1.5e-3], [5e-5, 2e-4, 0, 0, 1e-3], [0]]
 )
 # The wind's wander is scaled between these bounds to suit the gusts that the filter meets.
 _GUSTINESS = (0.5, 5.0)
@@ -43,6 +51,14 @@ _DRIFT_SHARE = 0.7  # of a sighting's sigma
 _DRIFT_S = 3.0
 _OUTLIER_CHI_SQUARE = 25.0
 _LATEST_SIGHTING_S = 0.6
+
+# With a box.
+_ROCK_SHARE, _ROCK_SIGMA = 0.08, 0.06
+_LOADED_GUSTINESS = (0.5, 12.0)
+_SWAY_SIGMAS = np.array([0.003, 0.003, math.radians(0.03)])
+_SWAY_BIAS_SIGMAS = np.array([0.02, 0.02, math.radians(0.1)])
+_SWAY_OUTLIER_CHI_SQUARE = 100.0
+_UNKNOWN_LEAN_M = 0.5
 
 
 @dataclass(frozen=True)
@@ -61,14 +77,24 @@ class Offset:
 class Estimate:
     pose: Floats
     offset: Offset
-    gap_m: float  # down to the highest casting
+    gap_m: float  # down to the highest casting, from the spreader or from the box that it carries
+    gap_sigma_m: float
     sway: Sway
 
 
 class Estimator:
-    def __init__(self, geometry: HoleGeometry, crane: Crane, drives: DriveHistory, pose: Floats, time_s: float) -> None:
+    def __init__(
+        self,
+        geometry: HoleGeometry,
+        settings: PilotSettings,
+        drives: DriveHistory,
+        pose: Floats,
+        time_s: float,
+        load: Load | None,
+    ) -> None:
         """Start from a first fix, which only says where to linearise: its sightings are still to be fused."""
-        self._geometry, self._crane, self._drives = geometry, crane, drives
+        self._geometry, self._settings, self._drives, self._load = geometry, settings, drives, load
+        self._box_kg, self._box_height_m = load or (0.0, 0.0)
         self._time_s = time_s
         positions = drives.positions(time_s)
         self._mean = np.zeros(_CORE)
@@ -76,6 +102,10 @@ class Estimator:
         self._mean[_ORIGIN] = self._mean[_PLACE] - positions[SWAYING]
         self._mean[_HOIST_ORIGIN] = pose[Z] + positions[Z]
         self._covariance = np.diag(_FIRST_SIGMAS**2)
+        if load:
+            self._mean[_ROCK], self._covariance[_ROCK, _ROCK] = _ROCK_SHARE, _ROCK_SIGMA**2
+            self._covariance[_ORIGIN[:2], _ORIGIN[:2]] = _UNKNOWN_LEAN_M**2
+        self._sway_s = -math.inf
         self._biases: dict[Hashable, slice] = {}
         self._fading_per_s = np.zeros(_CORE)
         self._gustiness, self._wind_trend = np.ones(3), np.zeros(3)
@@ -92,26 +122,52 @@ class Estimator:
         frequencies_radps = self._frequencies_radps(positions)
         rest = positions[SWAYING] + core[_ORIGIN] + core[_WIND] / frequencies_radps**2
         x_m, y_m, z_m, yaw_rad = pose[:PITCH].tolist()
-        sigma_m = float(corner_sigmas_m(size_ft, by_core @ covariance @ by_core.T).max())
+        pose_covariance = by_core @ covariance @ by_core.T
+        sigma_m = float(corner_sigmas_m(size_ft, pose_covariance).max())
         return Estimate(
             pose,
             Offset(x_m, y_m, z_m, yaw_rad, sigma_m, corner_error_m(size_ft, pose[None, SWAYING])),
-            float(-self._geometry.holes_m(pose)[:, 2].max()),
+            float(-self._geometry.holes_m(pose)[:, 2].max()) - self._box_height_m,
+            math.sqrt(pose_covariance[Z, Z]),
             Sway(core[_PLACE], core[_RATE], rest, self._drives.speeds[SWAYING], frequencies_radps),
         )
 
-    def fuse(self, sightings: Sequence[Sighting], hidden_below_m: float) -> list[Sighting]:
+    def fuse(self, sightings: Sequence[Sighting]) -> list[Sighting]:
         """Fuse each sighting at its own time, in any order of arrival. Returns those that it believed."""
         believed = []
         for time_s, together in groupby(sorted(sightings, key=lambda seen: seen.time_s), lambda seen: seen.time_s):
             if time_s > self._time_s - _LATEST_SIGHTING_S:
                 self._advance(time_s)
-                believed += self._update(list(together), time_s, hidden_below_m)
+                believed += self._update(list(together), time_s)
         return believed
 
-    def _update(self, sightings: list[Sighting], time_s: float, hidden_below_m: float) -> list[Sighting]:
+    def fuse_sway(self, received: Received[Status]) -> bool:
+        """Returns whether it believed the reading."""
+        status, time_s = received.message, received.sent_s - self._settings.sway_delay_s
+        if not status.sway_valid or time_s <= self._sway_s:
+            return False
+        self._sway_s = time_s
+        self._advance(time_s)
+        bias = self._bias("sway sensor", 3, 0.0)
+        core, transition = self._carried(time_s)
+        rows = np.zeros((3, len(self._mean)))
+        rows[:, :_CORE], rows[:, bias] = transition[_PLACE] - transition[_ORIGIN], np.diag(_SWAY_BIAS_SIGMAS)
+        # The sensor rides on the trolley, so it sees the skew drive's turn but not the other drives' travel.
+        expected = core[_PLACE] - core[_ORIGIN] - self._drives.positions(time_s)[SWAYING] * [1, 1, 0]
+        residuals = (
+            [status.sway_x_m, status.sway_y_m, status.sway_yaw_rad] - expected - rows[:, bias] @ self._mean[bias]
+        )
+        noise = np.diag(_SWAY_SIGMAS**2)
+        if residuals @ np.linalg.solve(rows @ self._covariance @ rows.T + noise, residuals) > _SWAY_OUTLIER_CHI_SQUARE:
+            return False
+        self._correct(rows, residuals, noise)
+        return True
+
+    def _update(self, sightings: list[Sighting], time_s: float) -> list[Sighting]:
         views = [(sighting.camera, sighting.corner) for sighting in sightings]
         biases = [(self._bias(view[0], 6, 0.0), self._bias(view, 3, 1 / _DRIFT_S)) for view in views]
+        timing_s = self._settings.camera_timing_s
+        clocks = [self._bias((camera,), 1, 0.0) for camera, _ in views] if timing_s else []
         core, transition = self._carried(time_s)
         pose, by_core = self._pose(core, time_s)
         looks, sigmas = self._geometry.measured(sightings)
@@ -121,28 +177,42 @@ class Estimator:
         for row, (mount, drift) in enumerate(biases):
             jacobian[row, :, mount] = expected.by_mount[row]
             jacobian[row, :, drift] = np.diag(_DRIFT_SHARE * sigmas[row])
+        # A wrong timestamp moves a look along its own path. Each camera's is part steady and part new in each frame.
+        jitter = np.zeros((len(views), 3))
+        if clocks:
+            motion = by_core[:, _PLACE] @ core[_RATE]
+            motion[Z] = -self._drives.speeds[Z]
+            jitter = timing_s * expected.by_pose @ motion
+            for row, clock in enumerate(clocks):
+                jacobian[row, :, clock.start] = jitter[row]
         residuals = looks - expected.values - jacobian[:, :, _CORE:] @ self._mean[_CORE:]
 
         spreads = jacobian @ self._covariance @ jacobian.mT + sigmas[:, None] ** 2 * np.eye(3)
+        spreads += jitter[:, :, None] * jitter[:, None]
         chi_squares = (residuals[:, None] @ np.linalg.solve(spreads, residuals[..., None])).ravel()
         depths_m = -self._geometry.holes_m(pose)[[corner for _, corner in views], 2]
-        good = (chi_squares < _OUTLIER_CHI_SQUARE) & (depths_m > hidden_below_m)
+        good = (chi_squares < _OUTLIER_CHI_SQUARE) & (depths_m > self._settings.hidden_below_m + self._box_height_m)
         if good.any():
-            rows, variances = jacobian[good].reshape(-1, len(self._mean)), sigmas[good].ravel() ** 2
-            shared = rows @ self._covariance
-            gain = np.linalg.solve(shared @ rows.T + np.diag(variances), shared).T
-            correction, learnt = gain @ residuals[good].ravel(), gain @ shared
-            self._mean += correction
-            self._learn_gusts(correction[_WIND] / np.sqrt(learnt[_WIND, _WIND] + 1e-18))
-            covariance = self._covariance - learnt
-            self._covariance = (covariance + covariance.T) / 2
+            shared_jitter = jitter[good].ravel()
+            noise = np.diag(sigmas[good].ravel() ** 2) + shared_jitter[:, None] * shared_jitter
+            self._correct(jacobian[good].reshape(-1, len(self._mean)), residuals[good].ravel(), noise)
         return [sighting for sighting, kept in zip(sightings, good, strict=True) if kept]
+
+    def _correct(self, rows: Floats, residuals: Floats, noise: Floats) -> None:
+        shared = rows @ self._covariance
+        gain = np.linalg.solve(shared @ rows.T + noise, shared).T
+        correction, learnt = gain @ residuals, gain @ shared
+        self._mean += correction
+        self._learn_gusts(correction[_WIND] / np.sqrt(learnt[_WIND, _WIND] + 1e-18))
+        covariance = self._covariance - learnt
+        self._covariance = (covariance + covariance.T) / 2
 
     def _learn_gusts(self, correction_sigmas: Floats) -> None:
         """Corrections that keep one sign mean that the wind changes faster than the filter allows."""
         self._wind_trend = _TREND_KEPT * self._wind_trend + math.sqrt(1 - _TREND_KEPT**2) * correction_sigmas
         surprise = np.minimum(self._wind_trend**2, 9) - 1
-        self._gustiness = np.clip(self._gustiness * np.exp(_GUST_LEARNING * surprise), *_GUSTINESS)
+        bounds = _LOADED_GUSTINESS if self._load else _GUSTINESS
+        self._gustiness = np.clip(self._gustiness * np.exp(_GUST_LEARNING * surprise), *bounds)
 
     def _bias(self, key: Hashable, count: int, fading_per_s: float) -> slice:
         """The states of a bias, in units of its own sigma. They are added when first needed."""
@@ -168,20 +238,18 @@ class Estimator:
 
     def _carried(self, time_s: float) -> tuple[Floats, Floats]:
         """The core states at a nearby time, earlier or later, and their derivatives by the present ones."""
-        transition, step_s = np.eye(_CORE), time_s - self._time_s
+        transition, step_s = _IDENTITY.copy(), time_s - self._time_s
         if math.isclose(step_s, 0, abs_tol=1e-6):
             return self._mean[:_CORE], transition
         before, after = self._drives.positions(self._time_s), self._drives.positions(time_s)
         radps = self._frequencies_radps((before + after) / 2)
         cos, sin = np.cos(radps * step_s), np.sin(radps * step_s)
-        transition[_PLACE, _PLACE] = transition[_RATE, _RATE] = cos
-        transition[_PLACE, _RATE], transition[_RATE, _PLACE] = sin / radps, -sin * radps
-        transition[_PLACE, _ORIGIN], transition[_RATE, _ORIGIN] = 1 - cos, sin * radps
-        transition[_PLACE, _WIND], transition[_RATE, _WIND] = (1 - cos) / radps**2, sin / radps
+        pulled, sin_s, sin_per_s = 1 - cos, sin / radps, sin * radps
+        transition[_SWINGING] = cos, sin_s, pulled, pulled / radps**2, -sin_per_s, cos, sin_per_s, sin_s
         core = transition @ self._mean[:_CORE]
         start, speed = before[SWAYING], (after - before)[SWAYING] / step_s
-        core[_PLACE] += start * (1 - cos) + speed * (step_s - sin / radps)
-        core[_RATE] += start * sin * radps + speed * (1 - cos)
+        core[_PLACE] += start * pulled + speed * (step_s - sin_s)
+        core[_RATE] += start * sin_per_s + speed * pulled
         return core, transition
 
     def _pose(self, core: Floats, time_s: float) -> tuple[Floats, Floats]:
@@ -195,7 +263,14 @@ class Estimator:
         # The spreader rises as it swings out.
         out_m = (core[_PLACE] - core[_ORIGIN] - positions[SWAYING])[:2]
         pose[Z] -= positions[Z] - out_m @ out_m / (2 * positions[Z])
+        if self._load:
+            lean_rad, roll_by_core = out_m[1] / -positions[Z], np.zeros(_CORE)
+            roll_by_core[[_PLACE[1], _ORIGIN[1]]] = np.array([1, -1]) * core[_ROCK] / -positions[Z]
+            roll_by_core[_ROCK] = lean_rad
+            for index, by_roll in ((Y, pose[Z]), (ROLL, -1.0)):
+                pose[index] += by_roll * core[_ROCK] * lean_rad
+                by_core[index] += by_roll * roll_by_core
         return pose, by_core
 
     def _frequencies_radps(self, positions: Floats) -> Floats:
-        return np.array(self._crane.sway_radps(-positions[Z], self._geometry.size_ft))
+        return np.array(self._settings.crane.sway_radps(-positions[Z], self._geometry.size_ft, self._box_kg))

@@ -22,6 +22,8 @@ class Event(IntEnum):
     SEARCHING = 3
     CAMERA_BLIND = 4
     LOCKED = 5
+    LIFTED = 6
+    RELEASED = 7
     VISION_STALE = 10
     FAR_CORNERS_UNCERTAIN = 11
     OFFSET_UNCERTAIN = 12
@@ -36,6 +38,11 @@ class Event(IntEnum):
     LOCKS_STUCK = 36
     OUT_OF_ATTEMPTS = 37
     OUT_OF_TIME = 38
+    TWIN_BOXES = 39
+    NO_ROOM = 40
+    OVERLOAD = 41
+    NOT_PLUMB = 42
+    SWAY_LOST = 43
 
 
 class Response(NamedTuple):
@@ -50,6 +57,8 @@ RESPONSES = {
     Event.SEARCHING: Response(Action.INFORM, "Looking for the container"),
     Event.CAMERA_BLIND: Response(Action.INFORM, "A camera sees no lockhole", "Check its lens and cable"),
     Event.LOCKED: Response(Action.INFORM, "All four twistlocks are locked"),
+    Event.LIFTED: Response(Action.INFORM, "The box hangs clear"),
+    Event.RELEASED: Response(Action.INFORM, "The box is stacked and released"),
     Event.VISION_STALE: Response(Action.HOLD, "Cameras lost the lockholes", "Check lenses and lighting"),
     Event.FAR_CORNERS_UNCERTAIN: Response(
         Action.HOLD, "The far corners are too uncertain to land", "Landing needs a lockhole in sight at each end"
@@ -60,18 +69,35 @@ RESPONSES = {
     Event.LINK_STALE: Response(Action.FAULT, "The PLC went silent", "Check the link"),
     Event.CONSENT_WITHDRAWN: Response(Action.FAULT, "The job or the operator's consent was withdrawn"),
     Event.BAD_STATUS: Response(
-        Action.FAULT, "The PLC's spreader size or rope length is unusable", "Check the telescope and the PLC's scaling"
+        Action.FAULT, "The PLC's status is unusable", "Check the telescope, the job and the PLC's scaling"
     ),
-    Event.NOT_READY: Response(Action.FAULT, "The spreader is not hanging free and unlocked", "Unlock and hoist clear"),
+    Event.NOT_READY: Response(
+        Action.FAULT,
+        "The spreader is not hanging free, or its twistlocks do not suit the job",
+        "Hoist clear and check them",
+    ),
     Event.NO_TARGET: Response(
         Action.FAULT, "Cameras found no container", "Check lenses, lighting and the spreader's size"
     ),
-    Event.UNSEATED: Response(Action.FAULT, "The spreader came unseated while locking", "Check the landed pins"),
-    Event.LOCKS_STUCK: Response(Action.FAULT, "The twistlocks did not lock", "Check them before hoisting"),
+    Event.UNSEATED: Response(
+        Action.FAULT, "The spreader came unseated while the twistlocks turned", "Check the landed pins"
+    ),
+    Event.LOCKS_STUCK: Response(Action.FAULT, "The twistlocks did not finish turning", "Check them before hoisting"),
     Event.OUT_OF_ATTEMPTS: Response(Action.FAULT, "No attempt seated the spreader", "Check the holes and land by hand"),
     Event.OUT_OF_TIME: Response(
         Action.FAULT, "The spreader would not hold still over the holes", "Wait for less wind or land by hand"
     ),
+    Event.TWIN_BOXES: Response(Action.FAULT, "There are two 20 ft boxes under the spreader", "Pick them one by one"),
+    Event.NO_ROOM: Response(
+        Action.FAULT, "The spreader and its cameras do not fit between the neighbours", "Move the taller box first"
+    ),
+    Event.OVERLOAD: Response(
+        Action.FAULT, "The hoist is overloaded", "Lower, and check whether the box is still locked down"
+    ),
+    Event.NOT_PLUMB: Response(
+        Action.FAULT, "The ropes lean too far to lift without a swing", "Wait for less wind or lift by hand"
+    ),
+    Event.SWAY_LOST: Response(Action.FAULT, "The sway sensor is silent or makes no sense", "Check it and its marker"),
 }
 
 

@@ -2,7 +2,9 @@
 
 import math
 
+from cranepilot.controller.estimator import Estimate
 from cranepilot.controller.settings import TICK_S, PilotSettings
+from cranepilot.hal.messages import Status
 
 _BRAKING_SHARE = 0.8  # of the hoist's top acceleration
 _SETTLING_PER_S = 3.0
@@ -13,20 +15,29 @@ _FUNNEL_SLOPE = 6.0
 _FUNNEL_THROAT_M = 0.06
 
 
-def climb_mps(settings: PilotSettings, climb_m: float, speed_mps: float) -> float:
+def _climb_mps(settings: PilotSettings, climb_m: float, speed_mps: float) -> float:
     """The fastest speed from which the hoist still stops after climbing this far (or sinking, if negative)."""
     crane = settings.crane
-    left_m = climb_m - speed_mps * (crane.drive_lag_s + TICK_S)
+    left_m = climb_m - speed_mps * (crane.drive_lag_s + crane.command_delay_s + TICK_S)
     braking_mps = math.sqrt(2 * _BRAKING_SHARE * crane.hoist_mps2 * abs(left_m))
     return math.copysign(min(crane.hoist_mps, braking_mps, _SETTLING_PER_S * abs(left_m)), left_m)
 
 
-def approach_mps(settings: PilotSettings, gap_m: float, corner_error_m: float, speed_mps: float) -> float:
-    """Down to the hover, or back up if a gust has thrown the spreader too far for its height."""
-    funnel_m = settings.hover_m + _FUNNEL_SLOPE * max(0.0, corner_error_m - _FUNNEL_THROAT_M)
-    return climb_mps(settings, min(funnel_m, max(gap_m, settings.retreat_m)) - gap_m, speed_mps)
+def to_rope_mps(settings: PilotSettings, rope_m: float, status: Status) -> float:
+    return _climb_mps(settings, status.rope_m - rope_m, status.hoist_mps)
+
+
+def approach_mps(settings: PilotSettings, estimate: Estimate, floor_m: float, speed_mps: float) -> float:
+    """Down to the hover or the floor, or back up if a gust has thrown the spreader too far for its height."""
+    funnel_m = settings.hover_m + _FUNNEL_SLOPE * max(0.0, estimate.offset.corner_error_m - _FUNNEL_THROAT_M)
+    wanted_m = max(floor_m, min(funnel_m, max(estimate.gap_m, settings.retreat_m)))
+    return _climb_mps(settings, wanted_m - estimate.gap_m, speed_mps)
 
 
 def drop_mps(settings: PilotSettings, gap_m: float) -> float:
     """Briskly until the cones reach the holes, then gently onto the castings until the ropes go slack."""
-    return -settings.drop_mps if gap_m > _SEATING_GAP_M else -min(settings.drop_mps, _SEATING_MPS)
+    return -settings.drop_mps if gap_m > _SEATING_GAP_M else seating_mps(settings)
+
+
+def seating_mps(settings: PilotSettings) -> float:
+    return -min(settings.drop_mps, _SEATING_MPS)

@@ -7,13 +7,20 @@ from typing import Any
 from transitions import Machine
 
 from cranepilot.controller.events import Notice
-from cranepilot.hal.messages import State
+from cranepilot.hal.messages import Job, State
 
 FINAL = (State.DONE, State.FAULT)
-_STAGES = (State.IDLE, State.ACQUIRE, State.ALIGN, State.DESCEND, State.LAND, State.LOCK, State.DONE)
+_LANDING = (State.ACQUIRE, State.ALIGN, State.DESCEND, State.LAND)
+_STAGES = {
+    Job.PICK: (State.IDLE, *_LANDING, State.LOCK, State.DONE),
+    Job.LIFT: (State.IDLE, *_LANDING, State.LOCK, State.TRIAL, State.HOIST, State.DONE),
+    Job.STACK: (State.IDLE, *_LANDING, State.UNLOCK, State.DONE),
+    Job.CARRY: (State.IDLE, State.HOIST, State.TRAVEL, *_LANDING, State.UNLOCK, State.DONE),
+}
+# A job's name is the trigger that leads on through its stages.
 _TRANSITIONS: list[Any] = [
-    *(["proceed", stage, following] for stage, following in pairwise(_STAGES)),
-    ["proceed", [State.HOLD, State.RETREAT], State.ACQUIRE],
+    *([job.name.lower(), *step] for job, stages in _STAGES.items() for step in pairwise(stages)),
+    *([job.name.lower(), [State.HOLD, State.RETREAT], State.ACQUIRE] for job in _STAGES),
     ["hold", [State.ALIGN, State.DESCEND, State.LAND], State.HOLD],
     ["retreat", State.LAND, State.RETREAT],
     ["fault", [state for state in State if state not in FINAL], State.FAULT],
@@ -29,12 +36,12 @@ class MoveMachine:
         self.entered_s = 0.0
         self.cause: Notice | None = None  # why it is in hold, retreat or fault
 
-    def step(self, notices: Sequence[Notice], stage_complete: bool, now_s: float) -> None:
+    def step(self, notices: Sequence[Notice], stage_complete: bool, now_s: float, job: Job = Job.PICK) -> None:
         """Make at most one transition: for the worst notice if there is one, or else onwards."""
         worst = max((notice for notice in notices if notice.action), key=lambda notice: notice.action, default=None)
         if worst is None:
             if stage_complete:
-                self._fire("proceed", None, now_s)
+                self._fire(job.name.lower(), None, now_s)
         elif self.state is State.HOLD and now_s - self.entered_s > self._hold_timeout_s:
             self._fire("fault", worst, now_s)
         else:

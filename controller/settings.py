@@ -10,6 +10,25 @@ from cranepilot.core.settings import Settings
 TICK_S = 0.05
 
 
+class StackSettings(Settings):
+    """These replace the pilot's settings of the same names while it stacks. Heights are up to the box's underside."""
+
+    hidden_below_m: PositiveFloat = Field(default=1.8, description="The carried box hides the holes below this height")
+    hover_m: PositiveFloat = Field(default=0.15, description="The height at which it waits to drop")
+    retreat_m: PositiveFloat = Field(default=3.2, description="The height to which it lifts to look again after a miss")
+    drop_mps: float = Field(default=0.2, gt=0, lt=0.3, description="The speed of the drop")
+    drop_within_mm: PositiveFloat = Field(default=2.0, description="The forecast error that opens the drop gate")
+    drop_sigma_mm: PositiveFloat = Field(default=13.0, description="The most uncertain offset to go on blind with")
+    predict_for_s: PositiveFloat = Field(default=60.0, description="How long it steers with the holes hidden")
+    acquire_timeout_s: PositiveFloat = Field(default=8.0, description="The longest search for a target")
+
+    @model_validator(mode="after")
+    def _retreats_into_sight(self) -> Self:
+        if not self.hover_m < self.hidden_below_m < self.retreat_m:
+            raise ValueError("hidden_below_m should lie between hover_m and retreat_m")
+        return self
+
+
 class PilotSettings(Settings):
     mode: Literal["advisory", "auto"] = Field(
         default="advisory", description="advisory sends only offsets; auto also drives"
@@ -29,6 +48,16 @@ class PilotSettings(Settings):
     drop_widest_mm: PositiveFloat = Field(default=12.0, description="The widest that the gate gets")
     drop_sigma_mm: PositiveFloat = Field(default=5.0, description="The most uncertain offset to drop on")
     abort_beyond_mm: PositiveFloat = Field(default=25.0, description="The forecast error that calls off a drop")
+    release_within_mm: PositiveFloat = Field(default=20.0, description="A box set down further off is lifted again")
+
+    trial_mps: float = Field(default=0.03, gt=0, le=0.05, description="The speed of a trial lift")
+    trial_m: PositiveFloat = Field(default=0.1, description="How much rope a trial lift takes in once it is taut")
+    lift_within_mm: PositiveFloat = Field(default=60.0, description="It lifts only with the ropes this near to plumb")
+
+    camera_timing_s: float = Field(
+        default=0.0, ge=0, le=0.1, description="One sigma of the error in frames' timestamps; 0 for triggered cameras"
+    )
+    sway_delay_s: float = Field(default=0.06, ge=0, le=0.5, description="How late the sway sensor's readings are")
 
     attempts: PositiveInt = Field(default=3, description="It gives up after this many misses")
     stale_vision_s: PositiveFloat = Field(default=0.17, description="It holds after this long without a sighting")
@@ -38,6 +67,7 @@ class PilotSettings(Settings):
     land_timeout_s: PositiveFloat = Field(default=6.0, description="The longest drop")
     lock_timeout_s: PositiveFloat = Field(default=4.0, description="The longest turn of the twistlocks")
     move_timeout_s: PositiveFloat = Field(default=110.0, description="The longest move")
+    stack: StackSettings = Field(default=StackSettings(), description="What differs while it stacks a carried box")
 
     @model_validator(mode="after")
     def _hovers_in_sight(self) -> Self:

@@ -5,38 +5,35 @@ from collections.abc import Iterator
 
 from cranepilot.controller.events import Event, Notice
 from cranepilot.controller.machine import FINAL, MoveMachine
+from cranepilot.controller.senses import IN_TRANSIT, WATCHING, Senses
 from cranepilot.controller.settings import PilotSettings
+from cranepilot.controller.task import Task
 from cranepilot.controller.tick import Inputs
 from cranepilot.controller.track import Track
-from cranepilot.core.container import HOLE_SPACING_ALONG_M
 from cranepilot.hal.messages import Job, Locks, Quality, State, Status
 
-WATCHING = (State.ACQUIRE, State.ALIGN, State.DESCEND, State.LAND, State.HOLD)
-_SHORTEST_ROPE_M = 1.0
 _FAR_END_UNSEEN_S = 1.0
 _HOVER_BAND_M = 0.1
-_COMMITTED_GAP_M = 0.22  # below this, a drop can no longer stop short of the castings
+_COMMITTED_M = 0.1  # this far below the hover, a drop can no longer stop short of the castings
 _SEATING_S = 0.7  # from slack ropes to four pins
 _ARRIVED_M = 0.02
-
-
-def usable(status: Status, track: Track | None) -> bool:
-    """A move keeps the size that it began with."""
-    sizes_ft = [track.geometry.size_ft] if track else HOLE_SPACING_ALONG_M
-    return status.size_ft in sizes_ft and status.rope_m >= _SHORTEST_ROPE_M
+_GAP_SIGMA_M = 0.035  # the most doubt about a carried box's height above the target
+_SWAY_SILENT_S = 0.3
+_ENDINGS = {Job.PICK: Event.LOCKED, Job.LIFT: Event.LIFTED, Job.STACK: Event.RELEASED, Job.CARRY: Event.RELEASED}
 
 
 class Supervisor:
     def __init__(self, settings: PilotSettings) -> None:
         self._settings, self._auto = settings, settings.mode == "auto"
         self.machine = MoveMachine(settings.hold_timeout_s if self._auto else math.inf)
+        self.task: Task | None = None  # from when the move begins
         self.retreat_rope_m = 0.0
         self._standing: set[Event] = set()
-        self._now_s = self._started_s = self._taut_s = self._pressed_s = 0.0
+        self._now_s = self._started_s = self._taut_s = self._pressed_s = self._slack_rope_m = 0.0
         self._hovering_since_s = math.inf
         self._misses = 0
 
-    def step(self, inputs: Inputs, track: Track | None, forecast_mm: float) -> tuple[Notice, ...]:
+    def step(self, inputs: Inputs, senses: Senses | None, forecast_mm: float) -> tuple[Notice, ...]:
         """Move the machine on, given the corner error forecast for a drop. Returns the events that began."""
         machine, before, self._now_s = self.machine, self.machine.state, inputs.time_s
         if before in FINAL:
@@ -47,17 +44,22 @@ class Supervisor:
             machine.step(notices, False, inputs.time_s)
         else:
             status = inputs.status.message
-            if not status.slack_rope:
+            task = self.task or Task.asked(status, self._settings)
+            if status.slack_rope:
+                self._slack_rope_m = status.rope_m
+            else:
                 self._taut_s = inputs.time_s
             if status.landed_pins:
                 self._pressed_s = inputs.time_s
-            notices = list(self._crane_notices(status, track))
-            if track and before in WATCHING:
-                notices += self._vision_notices(status, track, forecast_mm)
-            complete = self._stage_complete(status, track, forecast_mm) if track else self._asked(status)
-            machine.step(notices, complete, inputs.time_s)
+            notices = list(self._crane_notices(task, status))
+            if senses and self._auto:
+                notices += self._hazard_notices(status, senses)
+            if senses and before in WATCHING:
+                notices += self._vision_notices(senses.track, forecast_mm)
+            complete = self._stage_complete(status, senses, forecast_mm) if senses else self._asked(task, status)
+            machine.step(notices, complete, inputs.time_s, task.job)
             if machine.state is not before:
-                notices += self._enter(before, status)
+                notices += self._enter(before, task, status)
         began = tuple(notice for notice in notices if notice.event not in self._standing)
         self._standing = {notice.event for notice in notices}
         return began
@@ -66,25 +68,26 @@ class Supervisor:
     def _stage_s(self) -> float:
         return self._now_s - self.machine.entered_s
 
-    def _asked(self, status: Status) -> bool:
-        return not self._auto or (status.job is Job.PICK and status.consent)
+    def _asked(self, task: Task, status: Status) -> bool:
+        return not self._auto or (status.job is task.job is not Job.NONE and status.consent)
 
-    def _crane_notices(self, status: Status, track: Track | None) -> Iterator[Notice]:
+    def _crane_notices(self, task: Task, status: Status) -> Iterator[Notice]:
         settings, state = self._settings, self.machine.state
         touching = status.landed_pins or status.slack_rope
-        if not self._asked(status):
+        locks = Locks.LOCKED if task.stacking or state in (State.TRIAL, State.HOIST) else Locks.UNLOCKED
+        if not self._asked(task, status):
             yield Notice(Event.WAITING_FOR_CONSENT if state is State.IDLE else Event.CONSENT_WITHDRAWN)
-        elif not usable(status, track):
-            yield Notice(Event.BAD_STATUS, f"{status.size_ft} ft, {status.rope_m:.1f} m")
+        elif misfit := task.misfit(status):
+            yield Notice(Event.BAD_STATUS, misfit)
         elif not self._auto:
             return
-        elif state is State.LOCK:
+        elif state in (State.LOCK, State.UNLOCK):
             if not status.seated:
                 yield Notice(Event.UNSEATED)
             elif self._stage_s > settings.lock_timeout_s:
                 yield Notice(Event.LOCKS_STUCK)
-        elif status.locks is not Locks.UNLOCKED or (touching and state not in (State.LAND, State.RETREAT)):
-            yield Notice(Event.NOT_READY)
+        elif status.locks is not locks or (touching and state not in (State.LAND, State.RETREAT, State.TRIAL)):
+            yield Notice(Event.NOT_READY, f"it should be {locks.name.lower()}")
         elif state is State.LAND:
             overdue = self._now_s - self._taut_s > _SEATING_S or self._stage_s > settings.land_timeout_s
             if overdue and not status.seated:
@@ -94,7 +97,22 @@ class Supervisor:
         elif state is not State.IDLE and self._now_s - self._started_s > settings.move_timeout_s:
             yield Notice(Event.OUT_OF_TIME)
 
-    def _vision_notices(self, status: Status, track: Track, forecast_mm: float) -> Iterator[Notice]:
+    def _hazard_notices(self, status: Status, senses: Senses) -> Iterator[Notice]:
+        state = self.machine.state
+        needs_sway = state in (State.TRIAL, *IN_TRANSIT) or (senses.track.load and state in WATCHING)
+        lean_mm = 1000 * max(abs(status.sway_x_m), abs(status.sway_y_m))
+        if status.overload:
+            yield Notice(Event.OVERLOAD, f"{status.load_kg / 1000:.0f} t")
+        elif status.twin_boxes:
+            yield Notice(Event.TWIN_BOXES)
+        elif senses.room.too_tight:
+            yield Notice(Event.NO_ROOM)
+        elif needs_sway and (not status.sway_valid or senses.sway_silent_s(self._now_s) > _SWAY_SILENT_S):
+            yield Notice(Event.SWAY_LOST)
+        elif state is State.TRIAL and status.slack_rope and lean_mm > self._settings.lift_within_mm:
+            yield Notice(Event.NOT_PLUMB, f"{lean_mm:.0f} mm")
+
+    def _vision_notices(self, track: Track, forecast_mm: float) -> Iterator[Notice]:
         settings, state, estimate = self._settings, self.machine.state, track.estimate
         if state is State.ACQUIRE:
             yield Notice(Event.SEARCHING)
@@ -105,18 +123,29 @@ class Supervisor:
             if self._now_s - self._pressed_s > _SEATING_S:
                 yield Notice(Event.MISSED)
         elif estimate is None:
-            yield Notice(Event.VISION_STALE, track.search_reason)
+            yield Notice(Event.OUT_OF_TIME if track.load and track.hidden else Event.VISION_STALE, track.search_reason)
         elif state is State.LAND:
-            if estimate.gap_m > _COMMITTED_GAP_M and forecast_mm > settings.abort_beyond_mm:
+            # No cone guides a box, so only the estimate can tell that it stands askew.
+            if track.set_down and (off_mm := estimate.offset.corner_error_m * 1000) > settings.release_within_mm:
+                yield Notice(Event.MISSED, f"{off_mm:.0f} mm off")
+            elif estimate.gap_m > settings.hover_m - _COMMITTED_M and forecast_mm > settings.abort_beyond_mm:
                 yield Notice(Event.DRIFTED)
-        elif self._auto and track.far_end_unseen_s > _FAR_END_UNSEEN_S:
+        elif self._auto and not track.load and track.far_end_unseen_s > _FAR_END_UNSEEN_S:
             yield Notice(Event.FAR_CORNERS_UNCERTAIN)
-        elif self._auto and self._hovering(track) and estimate.offset.sigma_m * 1000 > settings.drop_sigma_mm:
+        elif self._auto and self._too_uncertain(track):
             yield Notice(Event.OFFSET_UNCERTAIN, f"±{estimate.offset.sigma_m * 1000:.0f} mm")
         elif track.blind_cameras:
             yield Notice(Event.CAMERA_BLIND, ", ".join(track.blind_cameras))
 
-    def _stage_complete(self, status: Status, track: Track, forecast_mm: float) -> bool:
+    def _too_uncertain(self, track: Track) -> bool:
+        """Judged where the cameras have done all that they can."""
+        if track.estimate is None or not (track.hidden if track.load else self._hovering(track)):
+            return False
+        doubts_height = track.load is not None and track.estimate.gap_sigma_m > _GAP_SIGMA_M
+        return doubts_height or track.estimate.offset.sigma_m * 1000 > self._settings.drop_sigma_mm
+
+    def _stage_complete(self, status: Status, senses: Senses, forecast_mm: float) -> bool:
+        track = senses.track
         match self.machine.state:
             case State.ACQUIRE | State.HOLD:
                 return track.settled
@@ -124,11 +153,19 @@ class Supervisor:
                 error_mm = track.estimate.offset.corner_error_m * 1000 if track.estimate else math.inf
                 return self._auto and error_mm < self._settings.descend_within_mm
             case State.DESCEND:
-                return self._hovering(track) and self._may_drop(status, track, forecast_mm)
+                return self._hovering(track) and not senses.room.floor_m and self._may_drop(status, track, forecast_mm)
             case State.LAND:
                 return status.seated
             case State.LOCK:
                 return status.locks is Locks.LOCKED
+            case State.UNLOCK:
+                return status.locks is Locks.UNLOCKED
+            case State.TRIAL:
+                return self._slack_rope_m - status.rope_m > self._settings.trial_m
+            case State.HOIST:
+                return status.rope_m < status.clear_rope_m + _ARRIVED_M
+            case State.TRAVEL:
+                return senses.transit is not None and senses.transit.arrived
             case _:
                 return self._retreated(status)
 
@@ -136,9 +173,9 @@ class Supervisor:
         settings = self._settings
         self._hovering_since_s = min(self._hovering_since_s, self._now_s)
         widened_mm = settings.drop_within_mm + settings.drop_widening_mmps * (self._now_s - self._hovering_since_s)
+        in_sight = track.quality is Quality.MEASURED and track.far_end_unseen_s <= settings.stale_vision_s
         return (
-            track.quality is Quality.MEASURED
-            and track.far_end_unseen_s <= settings.stale_vision_s
+            (in_sight or track.behind_load)
             and -status.hoist_mps <= settings.drop_mps
             and forecast_mm <= min(widened_mm, settings.drop_widest_mm)
         )
@@ -149,14 +186,14 @@ class Supervisor:
     def _retreated(self, status: Status) -> bool:
         return status.rope_m < self.retreat_rope_m + _ARRIVED_M
 
-    def _enter(self, before: State, status: Status) -> Iterator[Notice]:
-        state = self.machine.state
+    def _enter(self, before: State, task: Task, status: Status) -> Iterator[Notice]:
+        state, cause = self.machine.state, self.machine.cause
         if before is State.IDLE:
-            self._started_s = self._now_s
+            self.task, self._settings, self._started_s = task, task.settings, self._now_s
         elif state is State.LAND:
             self.retreat_rope_m = status.rope_m - (self._settings.retreat_m - self._settings.hover_m)
         elif state is State.RETREAT:
-            self._misses += self.machine.cause == Notice(Event.MISSED)
+            self._misses += cause is not None and cause.event is Event.MISSED
             self._hovering_since_s = math.inf
         elif state is State.DONE:
-            yield Notice(Event.LOCKED)
+            yield Notice(_ENDINGS[task.job])

@@ -6,9 +6,11 @@ from collections.abc import Sequence
 from cranepilot.controller.drives import DriveHistory
 from cranepilot.controller.estimator import Estimate, Estimator
 from cranepilot.controller.settings import PilotSettings
+from cranepilot.controller.task import Load
 from cranepilot.core.arrays import Floats
 from cranepilot.core.container import CORNER_SIGNS
-from cranepilot.hal.messages import Quality
+from cranepilot.hal.codec import Received
+from cranepilot.hal.messages import Quality, Status
 from cranepilot.vision.lockholes.geometry import HoleGeometry
 from cranepilot.vision.lockholes.pose import solve_pose
 from cranepilot.vision.lockholes.sighting import Observation, Sighting
@@ -16,19 +18,25 @@ from cranepilot.vision.lockholes.sighting import Observation, Sighting
 _LOST_AFTER_S = 0.8
 _SETTLED_AFTER_S = 0.4  # by then the swing's speed is known
 _CAMERA_BLIND_S = 1.5
+# A carried box hides one end this much sooner when it is tall, or a little off along its length.
+_HIDDEN_EARLY_M = 0.5
+_SET_DOWN_SHARE = 0.8  # of the hanging weight
 
 
 class Track:
-    def __init__(self, geometry: HoleGeometry, settings: PilotSettings, drives: DriveHistory) -> None:
-        self.geometry, self._settings, self._drives = geometry, settings, drives
+    def __init__(
+        self, geometry: HoleGeometry, settings: PilotSettings, drives: DriveHistory, load: Load | None
+    ) -> None:
+        self.geometry, self._settings, self._drives, self.load = geometry, settings, drives, load
         self._estimator: Estimator | None = None
-        self._found_s = -math.inf
+        self._found_s = self.sway_believed_s = -math.inf
         self._ends_seen_s: dict[float, float] = {}
         self._cameras_seen_s: dict[str, float] = {}
         self.estimate: Estimate | None = None
         self.quality = Quality.NONE
         self.settled = False
         self.hidden = False  # whether the spreader was last known to be too low to see the holes
+        self.set_down = False  # whether the carried box has touched; the estimate then stays as it was
         self.search_reason = ""  # why perception last found nothing
 
     def predict(self, time_s: float) -> Floats | None:
@@ -36,6 +44,12 @@ class Track:
 
     def forget(self) -> None:
         self._estimator, self.estimate, self.quality, self.settled = None, None, Quality.NONE, False
+        self.set_down = False
+
+    @property
+    def behind_load(self) -> bool:
+        """Whether the carried box hides the holes for certain, leaving all to the sway sensor."""
+        return bool(self.load and self.estimate and self.estimate.gap_m < self._settings.hidden_below_m)
 
     @property
     def far_end_unseen_s(self) -> float:
@@ -48,7 +62,7 @@ class Track:
         newest_s = max(self._cameras_seen_s.values())
         return [name for name, seen_s in self._cameras_seen_s.items() if newest_s - seen_s > _CAMERA_BLIND_S]
 
-    def update(self, observation: Observation, now_s: float) -> list[Sighting]:
+    def update(self, observation: Observation, received: Received[Status], now_s: float) -> list[Sighting]:
         """Returns the sightings that it believed."""
         settings, sightings = self._settings, observation.sightings
         self.search_reason = observation.reason or self.search_reason
@@ -56,12 +70,21 @@ class Track:
             self._start(sightings, now_s)
         if not self._estimator:
             return []
-        believed = self._estimator.fuse(sightings, settings.hidden_below_m)
+        if self.load and self.behind_load:
+            self.set_down |= received.message.load_kg < _SET_DOWN_SHARE * (
+                settings.crane.spreader_kg + self.load.mass_kg
+            )
+        believed = self._estimator.fuse(sightings)
+        if self.load and (self.set_down or self._estimator.fuse_sway(received)):
+            self.sway_believed_s = now_s
+        if self.set_down:
+            return believed
         self._ends_seen_s |= {CORNER_SIGNS[sighting.corner, 0]: now_s for sighting in believed}
         self._cameras_seen_s |= {sighting.camera: now_s for sighting in believed}
         estimate = self._estimator.estimate(now_s)
         unseen_s = now_s - max(self._ends_seen_s.values())
-        self.hidden = estimate.gap_m < (settings.hidden_below_m + settings.hover_m) / 2
+        early_m = _HIDDEN_EARLY_M if self.load else (settings.hover_m - settings.hidden_below_m) / 2
+        self.hidden = estimate.gap_m < settings.hidden_below_m + early_m
         if unseen_s <= settings.stale_vision_s:
             self.quality = Quality.MEASURED
         elif self.hidden and unseen_s <= settings.predict_for_s:
@@ -80,7 +103,7 @@ class Track:
         fit = solve_pose(self.geometry, sightings)
         if fit.is_consistent:
             first_s = min(sighting.time_s for sighting in sightings)
-            self._estimator = Estimator(self.geometry, self._settings.crane, self._drives, fit.pose, first_s)
-            self._found_s, self.search_reason = now_s, ""
+            self._estimator = Estimator(self.geometry, self._settings, self._drives, fit.pose, first_s, self.load)
+            self._found_s, self.sway_believed_s, self.search_reason = now_s, now_s, ""
             self._cameras_seen_s = dict.fromkeys(self.geometry.rig, now_s)
             self._ends_seen_s = dict.fromkeys(CORNER_SIGNS[:, 0], -math.inf)

@@ -21,6 +21,10 @@ class State(IntEnum):
     HOLD = 8
     RETREAT = 9
     FAULT = 10
+    TRIAL = 11
+    HOIST = 12
+    TRAVEL = 13
+    UNLOCK = 14
 
 
 class Quality(IntEnum):
@@ -37,7 +41,10 @@ class Locks(IntEnum):
 
 class Job(IntEnum):
     NONE = 0
-    PICK = 1
+    PICK = 1  # land and lock
+    LIFT = 2  # pick, then a trial lift, then hoist clear
+    STACK = 3  # set the carried box on the one below, and release it
+    CARRY = 4  # hoist clear, travel to a slot, then stack
 
 
 @dataclass(frozen=True)
@@ -67,6 +74,21 @@ class Status(_Drives):
     size_ft: int = 0
     job: Job = Job.NONE
     consent: bool = False
+    overload: bool = False
+    twin_boxes: bool = False  # two 20 ft boxes lie under the spreader
+    slewed: bool = False  # the trolley is turned by 180°, so the gantry runs along -x and the trolley along -y
+    # The sway sensor: the spreader's place and yaw under the trolley.
+    sway_valid: bool = False
+    sway_x_m: float = 0.0
+    sway_y_m: float = 0.0
+    sway_yaw_rad: float = 0.0
+    # The job's particulars.
+    box_height_m: float = 0.0  # of the carried box
+    clear_rope_m: float = 0.0  # the rope length at which that box clears all in its way
+    slot_gantry_m: float = 0.0  # how far each drive still is from the slot
+    slot_trolley_m: float = 0.0
+    neighbour_height_m: float = 0.0  # of the tallest neighbour above the target; 0 if none is taller
+    neighbour_gap_m: float = 0.0
 
     @property
     def seated(self) -> bool:
@@ -75,10 +97,11 @@ class Status(_Drives):
 
 @dataclass(frozen=True)
 class Command(_Drives):
-    """From the pilot. The speeds are set-points; they and `lock` count only while `drive` is set."""
+    """From the pilot. The speeds are set-points; they, `lock` and `unlock` count only while `drive` is set."""
 
     drive: bool = False
     lock: bool = False
+    unlock: bool = False
     state: State = State.IDLE
     event: int = 0  # why it holds, retreats or has given up
     quality: Quality = Quality.NONE

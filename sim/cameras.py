@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,6 +19,14 @@ _LATENCY_S = 0.08
 
 # The frame that a true camera takes of a snapshot, given the frame's number.
 Expose = Callable[[RigCamera, Snapshot, int], Frame]
+
+
+class Shutter(Camera, Protocol):
+    """A camera that is shown the yard whenever it is due."""
+
+    due_s: float
+
+    def trigger(self, snapshot: Snapshot) -> None: ...
 
 
 def true_rig(rig: Rig, shift_m: ArrayLike, rng: np.random.Generator) -> Rig:
@@ -40,9 +49,11 @@ class SimulatedCamera:
     def __init__(self, camera: RigCamera, expose: Expose, now_s: Callable[[], float]) -> None:
         self._camera, self._expose, self._now_s = camera, expose, now_s
         self._on_the_way: deque[Snapshot] = deque()
+        self.due_s = 0.0
 
     def trigger(self, snapshot: Snapshot) -> None:
         self._on_the_way.append(snapshot)
+        self.due_s += FRAME_S
 
     def latest(self) -> Frame | None:
         newest = None

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import can
@@ -18,11 +18,12 @@ from cranepilot.controller.tick import Tick
 from cranepilot.core.errors import InputError
 from cranepilot.hal.cameras.frame import Camera, Frame
 from cranepilot.hal.links.can import CanLink
-from cranepilot.sim.cameras import BlackCamera, SimulatedCamera, true_rig
+from cranepilot.sim.cameras import BlackCamera, Shutter, SimulatedCamera, true_rig
+from cranepilot.sim.desk import Desk
+from cranepilot.sim.ip_cameras import IpCamera
 from cranepilot.sim.physics.site import draw_site
-from cranepilot.sim.physics.yard import Yard
+from cranepilot.sim.physics.yard import STEP_S, Yard
 from cranepilot.sim.plc import Plc, VirtualPlc
-from cranepilot.sim.ranges import draw
 from cranepilot.sim.referee import Outcome
 from cranepilot.sim.scenario import Scenario
 from cranepilot.sim.scene import WEATHERS, Snapshot, Weather
@@ -37,6 +38,7 @@ if TYPE_CHECKING:
 OnTick = Callable[[Tick, Sequence[Frame], Snapshot], None]
 
 _AT_REST = 0.002  # m/s or rad/s
+_HANDOVER_S = 0.2  # between jobs: long enough for the PLC to listen to a new pilot's counter
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,8 @@ class MoveResult:
     reason: str  # empty when done
     weather: Weather
     size_ft: int
+    touchdown_x_mm: float | None = None  # the touchdown error, along and across
+    touchdown_y_mm: float | None = None
 
 
 def run_move(
@@ -62,6 +66,7 @@ def run_move(
     networks: "Networks | None" = None,
     make_plc: Callable[[], Plc] = VirtualPlc,
     make_planner: MakePlanner = MpcPlanner,
+    step_s: float = STEP_S,
 ) -> MoveResult:
     started_s = time.perf_counter()
     rig = load_rig(scenario.rig)
@@ -70,35 +75,46 @@ def run_move(
     if unknown := set(scenario.black_cameras) - set(rig):
         raise InputError(f"black_cameras: {scenario.rig} has no camera {min(unknown)!r}; choose from {', '.join(rig)}")
     # Separate streams, so that a seed gives the same yard and weather whatever the rig.
-    site_rng, mount_rng, weather_rng, range_rng = np.random.default_rng(seed).spawn(4)
-    site = draw_site(scenario.pilot.crane, scenario.wind_mps, scenario.size_ft, site_rng)
-    site = replace(site, touchdown_rope_m=draw(scenario.rope_m, range_rng))
+    site_rng, mount_rng, weather_rng, job_rng, stream_rng = np.random.default_rng(seed).spawn(5)
+    site = draw_site(scenario, site_rng, job_rng)
     true_cameras = true_rig(rig, np.divide(scenario.mount_shift_mm, 1000), mount_rng).values()
     weather = scenario.weather or WEATHERS[weather_rng.integers(len(WEATHERS))]
 
     with ExitStack() as stack:
         housings_m = [camera.spreader_from_camera(site.size_ft)[:3, 3] for camera in true_cameras]
-        yard = stack.enter_context(Yard(site, housings_m))
+        yard = stack.enter_context(Yard(site, housings_m, step_s))
         expose, perception = stack.enter_context(make_sensors(Shoot(rig, seed, weather, networks)))
         pilot_link, plc_link = (
             CanLink(stack.enter_context(can.Bus(f"yard-{id(yard)}", "virtual", ignore_config=True))) for _ in range(2)
         )
-        simulated = [SimulatedCamera(camera, expose, lambda: yard.time_s) for camera in true_cameras]
+        shutters: list[Shutter] = [
+            IpCamera(camera, expose, lambda: yard.time_s, scenario.ip_cameras, stream_rng)
+            if scenario.ip_cameras.enabled
+            else SimulatedCamera(camera, expose, lambda: yard.time_s)
+            for camera in true_cameras
+        ]
         cameras: list[Camera] = [
             BlackCamera(camera, scenario.black_from_s) if name in scenario.black_cameras else camera
-            for name, camera in zip(rig, simulated, strict=True)
+            for name, camera in zip(rig, shutters, strict=True)
         ]
-        world = World(yard, make_plc(), plc_link, simulated)
+        desk = Desk(yard, scenario)
+        world = World(yard, desk, make_plc(), plc_link, shutters)
         referee, states = world.referee, ["idle"]
-        for tick, frames in run_loop(Pilot(rig, scenario.pilot, make_planner), world, cameras, perception, pilot_link):
-            if (state := tick.state.name.lower()) != states[-1]:
-                states.append(state)
-            if on_tick:
-                on_tick(tick, frames, yard.snapshot())
-            # A crane that is still braking can still hit something.
-            over = tick.state in FINAL and all(abs(drive.speed) < _AT_REST for drive in yard.rigging.drives)
-            if over or referee.harm or yard.time_s >= scenario.time_limit_s:
+        while True:
+            pilot = Pilot(rig, scenario.pilot, make_planner)
+            for tick, frames in run_loop(pilot, world, cameras, perception, pilot_link):
+                if (state := tick.state.name.lower()) != states[-1]:
+                    states.append(state)
+                if on_tick:
+                    on_tick(tick, frames, yard.snapshot())
+                # A crane that is still braking can still hit something.
+                over = tick.state in FINAL and all(abs(drive.speed) < _AT_REST for drive in yard.rigging.drives)
+                if over or referee.harm or yard.time_s >= scenario.time_limit_s:
+                    break
+            if not (desk.has_more and referee.outcome == "done"):
                 break
+            desk.next_job()
+            world.wait_until(yard.time_s + _HANDOVER_S)
         outcome, error_m = referee.outcome, referee.touchdown_error_m
         return MoveResult(
             seed,
@@ -109,7 +125,16 @@ def run_move(
             round(yard.time_s, 2),
             round(time.perf_counter() - started_s, 2),
             tuple(states),
-            "" if outcome == "done" else referee.harm or tick.reason or "Ran out of time",
+            "" if outcome == "done" else referee.harm or tick.reason or _unexplained(tick),
             weather,
             site.size_ft,
+            *(round(metres * 1000, 2) for metres in referee.touchdown_offset_m),
         )
+
+
+def _unexplained(tick: Tick) -> str:
+    return (
+        "The pilot took the move for done, but the box is out of tolerance"
+        if tick.state in FINAL
+        else "Ran out of time"
+    )

@@ -20,6 +20,7 @@ class Io:
     inputs: Status  # the crane's sensors, with the job and consent from the operator's desk
     speeds: Speeds = STOPPED
     turn_locks: bool = False
+    open_locks: bool = False
 
 
 class Plc(Protocol):
@@ -32,19 +33,27 @@ class Interlock(Enum):
     TRAVEL = "travel while landed"
     LOWER = "lowering on slack ropes"
     HOIST = "hoisting with the twistlocks neither locked nor unlocked"
-    LOCK = "locking without four landed pins and slack ropes"
+    LOCK = "turning the twistlocks without four landed pins and slack ropes"
+    OVERLOAD = "hoisting on an overload"
+    TWIN = "lifting two 20 ft boxes as one"
+
+
+_STOP_THE_HOIST = {Interlock.LOWER, Interlock.HOIST, Interlock.OVERLOAD, Interlock.TWIN}
 
 
 def forbidden(command: Command, status: Status) -> set[Interlock]:
     """The interlocks that a command runs into."""
     if not command.drive:
         return set()
+    turning, hoisting = command.lock or command.unlock, command.hoist_mps > 0
     broken = {
-        Interlock.NO_CONSENT: not status.consent and (any(command.speeds) or command.lock),
+        Interlock.NO_CONSENT: not status.consent and (any(command.speeds) or turning),
         Interlock.TRAVEL: status.landed_pins and (command.gantry_mps or command.trolley_mps or command.skew_radps),
         Interlock.LOWER: status.slack_rope and command.hoist_mps < 0,
-        Interlock.HOIST: status.locks is Locks.NEITHER and command.hoist_mps > 0,
-        Interlock.LOCK: command.lock and not status.seated,
+        Interlock.HOIST: status.locks is Locks.NEITHER and hoisting,
+        Interlock.LOCK: turning and not status.seated,
+        Interlock.OVERLOAD: status.overload and hoisting,
+        Interlock.TWIN: status.twin_boxes and status.locks is Locks.LOCKED and hoisting,
     }
     return {interlock for interlock, is_broken in broken.items() if is_broken}
 
@@ -62,10 +71,11 @@ class VirtualPlc:
         command = received.message if received else Command()
         self._driven = command.drive and status.consent
         broken = forbidden(command, status)
-        io.speeds, io.turn_locks = STOPPED, False
+        io.speeds, io.turn_locks, io.open_locks = STOPPED, False, False
         if self._driven:
             gantry, trolley, _, skew = STOPPED if Interlock.TRAVEL in broken else command.speeds
-            hoist = 0.0 if broken & {Interlock.LOWER, Interlock.HOIST} else command.hoist_mps
+            hoist = 0.0 if broken & _STOP_THE_HOIST else command.hoist_mps
             io.speeds = gantry, trolley, hoist, skew
             io.turn_locks = command.lock and Interlock.LOCK not in broken
+            io.open_locks = command.unlock and Interlock.LOCK not in broken
         return self._sender.pack(status, io.time_s)

@@ -10,10 +10,10 @@ Range = float | tuple[float, float]
 
 
 def draw(wanted: Range, rng: np.random.Generator) -> float:
-    return float(rng.uniform(*_ends(wanted)))
+    return float(rng.uniform(*ends(wanted)))
 
 
-def _ends(wanted: Range) -> tuple[float, float]:
+def ends(wanted: Range) -> tuple[float, float]:
     return wanted if isinstance(wanted, tuple) else (wanted, wanted)
 
 
@@ -23,7 +23,7 @@ def _within(least: float, most: float, given: object, parse: ValidatorFunctionWr
         wanted: Range = parse(given)
     except ValidationError:
         raise ValueError(cure) from None
-    low, high = _ends(wanted)
+    low, high = ends(wanted)
     if not least <= low <= high <= most:
         raise ValueError(cure)
     return wanted
@@ -31,3 +31,4 @@ def _within(least: float, most: float, given: object, parse: ValidatorFunctionWr
 
 RopeM = Annotated[Range, WrapValidator(partial(_within, 4, 40))]
 LoadKg = Annotated[Range, WrapValidator(partial(_within, 1000, 40000))]
+LatencyS = Annotated[Range, WrapValidator(partial(_within, 0, 1))]

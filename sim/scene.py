@@ -1,7 +1,8 @@
 """What is where in the yard: the ground truth that physics produces and that cameras and the referee look at."""
 
-from dataclasses import dataclass
-from typing import Literal, NamedTuple, get_args
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
+from typing import Literal, NamedTuple, Self, get_args
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from cranepilot.core.container import (
     HOLE_SPACING_ALONG_M,
     hole_centres_m,
 )
+from cranepilot.core.transforms import apply, invert
 
 Weather = Literal["sun", "overcast", "rain", "night"]
 WEATHERS: tuple[Weather, ...] = get_args(Weather)
@@ -31,6 +33,14 @@ class Container:
     height_m: float = HEIGHT_M
     along_error_m: float = 0.0  # true hole spacings less the nominal ones
     across_error_m: float = 0.0
+    blocked_hole: int | None = None  # the corner whose hole something fills
+
+    def moved(self, world_from_container: Floats) -> Self:
+        return replace(self, world_from_container=world_from_container)
+
+    @cached_property
+    def top_m(self) -> float:
+        return float(self.world_from_container[2, 3])
 
     @property
     def holes_m(self) -> Floats:
@@ -46,7 +56,18 @@ class Snapshot:
     time_s: float
     world_from_spreader: Floats
     spreader_size_ft: int
-    containers: tuple[Container, ...]  # the target first
+    containers: tuple[Container, ...]  # the target first, or a lifted box until it has a slot to go to
+    targets: int = 1  # how many of them the target is made of: two for a pair of 20 ft boxes
+
+
+@lru_cache(maxsize=8)
+def aimed_holes_m(targets: tuple[Container, ...], size_ft: int) -> Floats:
+    """In the first target's frame, the hole nearest to each twistlock of a spreader that is centred over them all."""
+    first_from_world = invert(targets[0].world_from_container)
+    holes_m = np.vstack([apply(first_from_world @ box.world_from_container, box.holes_m) for box in targets])
+    twistlocks_m = holes_m.mean(axis=0) + hole_centres_m(size_ft)
+    nearest: Floats = holes_m[np.linalg.norm(twistlocks_m[:, None] - holes_m, axis=2).argmin(axis=1)]
+    return nearest
 
 
 class Block(NamedTuple):

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from enum import Enum
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,7 @@ from cranepilot.core.container import (
     aperture_outline_m,
     hole_centres_m,
 )
-from cranepilot.core.transforms import apply
+from cranepilot.core.transforms import apply, yaw_of
 from cranepilot.sim.physics.bullet import Bullet
 from cranepilot.sim.scene import TWISTLOCK_HEAD_M, TWISTLOCK_TIP_BELOW_M, Block, Container, spreader_blocks
 
@@ -30,6 +31,8 @@ _ROLL_GYRATION_RADIUS_M = 0.8
 _HULL_MARGIN_M = 0.001  # Bullet grows every convex hull by this
 _FRICTION = math.sqrt(0.3)  # Bullet multiplies the two bodies' values
 _ROOF_BELOW_CASTINGS_M = 0.01
+_FLOOR_ABOVE_CASTINGS_M = 0.0125
+_DECK_M = 0.2
 _CONE_TIP_M = (0.036, 0.024)
 _CONE_HEIGHT_M = 0.06
 _CAMERA_HOUSING_M = (0.06, 0.06, 0.06)
@@ -44,17 +47,39 @@ class Part(Enum):
     NEIGHBOUR = "a neighbour"
 
 
-def add_containers(bullet: Bullet, containers: Sequence[Container]) -> dict[int, Part]:
+def add_target(bullet: Bullet, box: Container) -> dict[int, Part]:
     """Fixed bodies, and what touching each one means."""
-    parts = {}
-    for part, container, points_m in _convex_pieces(containers):
-        shape = bullet.createCollisionShape(
-            bullet.GEOM_MESH, vertices=apply(container.world_from_container, points_m).tolist()
-        )
-        body = bullet.createMultiBody(0, shape, useMaximalCoordinates=True)
-        bullet.changeDynamics(body, -1, lateralFriction=_FRICTION)
-        parts[body] = part
-    return parts
+    return {_add_fixed(bullet, box, points_m): part for part, points_m in _convex_pieces(box)}
+
+
+def add_neighbour(bullet: Bullet, box: Container) -> int:
+    return _add_fixed(bullet, box, _box_m(_outside_m(box), 0.0, -box.height_m))
+
+
+def add_deck(bullet: Bullet, box: Container) -> int:
+    """A slab for a box to stand on just as it is."""
+    return _add_fixed(bullet, box, _box_m(_outside_m(box), -box.height_m, -box.height_m - _DECK_M))
+
+
+def add_free_box(bullet: Bullet, box: Container, mass_kg: float) -> int:
+    """Evenly loaded, and standing on its bottom castings. Bullet reports its pose at its centre."""
+    (x_m, y_m), height_m = _outside_m(box).tolist(), box.height_m
+    body_m, (long_m, wide_m, tall_m) = (height_m - _FLOOR_ABOVE_CASTINGS_M) / 2, np.divide(CASTING_SIZE_M, 2).tolist()
+    feet_m = box.holes_m[:, :2] + np.sign(box.holes_m[:, :2]) * (_HOLE_FROM_OUTSIDE_M - (long_m, wide_m))
+    feet = (Block((x, y, tall_m - height_m), (long_m, wide_m, tall_m)) for x, y in feet_m.tolist())
+    body: int = bullet.createMultiBody(
+        mass_kg,
+        _compound(bullet, [Block((0, 0, -body_m), (x_m, y_m, body_m)), *feet]),
+        basePosition=box.world_from_container[:3, 3].tolist(),
+        baseOrientation=bullet.getQuaternionFromEuler(_roll_pitch_yaw(box.world_from_container)),
+        baseInertialFramePosition=(0, 0, -height_m / 2),
+    )
+    squares_m2 = np.square([x_m, y_m, height_m / 2])
+    inertia = (mass_kg * (squares_m2.sum() - squares_m2) / 3).tolist()
+    bullet.changeDynamics(
+        body, -1, localInertiaDiagonal=inertia, linearDamping=0, angularDamping=0, lateralFriction=_FRICTION
+    )
+    return body
 
 
 def add_spreader(
@@ -106,20 +131,42 @@ def _twistlock_m() -> Floats:
     return np.vstack([_at(head, 0.0), _at(head, tip_m + _CONE_HEIGHT_M), _at(tip, tip_m)])
 
 
-def _convex_pieces(containers: Sequence[Container]) -> Iterator[tuple[Part, Container, Floats]]:
-    target, *others = containers
-    for hole_m, signs in zip(target.holes_m, CORNER_SIGNS, strict=False):
+def _add_fixed(bullet: Bullet, box: Container, points_m: Floats) -> int:
+    shape = bullet.createCollisionShape(bullet.GEOM_MESH, vertices=apply(box.world_from_container, points_m).tolist())
+    body: int = bullet.createMultiBody(0, shape, useMaximalCoordinates=True)
+    bullet.changeDynamics(body, -1, lateralFriction=_FRICTION)
+    return body
+
+
+def _roll_pitch_yaw(pose: Floats) -> tuple[float, float, float]:
+    return math.atan2(pose[2, 1], pose[2, 2]), -math.asin(pose[2, 0]), yaw_of(pose)
+
+
+def _outside_m(box: Container) -> Floats:
+    """Half its length and width."""
+    half_m: Floats = box.holes_m[0, :2] + _HOLE_FROM_OUTSIDE_M
+    return half_m
+
+
+def _convex_pieces(box: Container) -> Iterator[tuple[Part, Floats]]:
+    for index, hole_m in enumerate(box.holes_m):
         for wedge_m in _casting_wedges_m():
-            yield Part.CASTING, target, hole_m + wedge_m * [*signs, 1]
-    # The body is a cross that leaves the corners to the castings.
-    outside_m, inside_m = (target.holes_m[0, :2] + reach_m for reach_m in (_HOLE_FROM_OUTSIDE_M, -_HOLE_FROM_INSIDE_M))
-    for half_m in ((outside_m[0], inside_m[1]), (inside_m[0], outside_m[1])):
-        yield Part.ROOF, target, _box_m(half_m, -_ROOF_BELOW_CASTINGS_M, -target.height_m)
-    for other in others:
-        yield Part.NEIGHBOUR, other, _box_m(other.holes_m[0, :2] + _HOLE_FROM_OUTSIDE_M, 0.0, -other.height_m)
+            yield Part.CASTING, hole_m + wedge_m * [*np.sign(hole_m[:2]), 1]
+        if index == box.blocked_hole:
+            yield Part.CASTING, hole_m + _box_m(_HOLE_FROM_INSIDE_M, 0.0, -CASTING_TOP_PLATE_M)
+    # The body is a cross that leaves the corners to the castings, with more arms between a 45 ft box's pairs.
+    top_m, bottom_m, outside_m = -_ROOF_BELOW_CASTINGS_M, -box.height_m, _outside_m(box)
+    outer_m, inner_m = box.holes_m[[0, -4], :2] - _HOLE_FROM_INSIDE_M
+    for half_m in ((outside_m[0], outer_m[1]), (inner_m[0], outside_m[1])):
+        yield Part.ROOF, _box_m(half_m, top_m, bottom_m)
+    if (between_m := outer_m[0] - inner_m[0] - CASTING_SIZE_M[0]) > 0:
+        for end in (1, -1):
+            centre_m = [end * (outer_m[0] - between_m / 2), 0, 0]
+            yield Part.ROOF, centre_m + _box_m((between_m / 2, outside_m[1]), top_m, bottom_m)
 
 
-def _casting_wedges_m() -> Iterator[Floats]:
+@cache
+def _casting_wedges_m() -> list[Floats]:
     """The front left casting's top plate, a wedge per edge of the aperture: one hull would fill the hole."""
     throat, mouth = (
         _outline_m(APERTURE_LENGTH_M, APERTURE_WIDTH_M, _HULL_MARGIN_M + grown_m) for grown_m in (0, APERTURE_CHAMFER_M)
@@ -131,12 +178,14 @@ def _casting_wedges_m() -> Iterator[Floats]:
     border = throat / (np.abs(throat) / reach_m(throat)).max(axis=1, keepdims=True)
     corners = CORNER_SIGNS * reach_m(CORNER_SIGNS)
     top_m, bottom_m = -_HULL_MARGIN_M, -CASTING_TOP_PLATE_M
+    wedges_m = []
     for start in range(len(throat)):
         edge = [start - 1, start]
         between = (np.linalg.solve(throat[edge].T, corners.T) > 0).all(axis=0)
         outer = np.vstack([border[edge], corners[between]])
         rings = [(mouth[edge], top_m), (throat[edge], top_m - APERTURE_CHAMFER_M), (throat[edge], bottom_m)]
-        yield np.vstack([_at(ring, z_m) for ring, z_m in (*rings, (outer, top_m), (outer, bottom_m))])
+        wedges_m.append(np.vstack([_at(ring, z_m) for ring, z_m in (*rings, (outer, top_m), (outer, bottom_m))]))
+    return wedges_m
 
 
 def _outline_m(length_m: float, width_m: float, grown_m: float) -> Floats:

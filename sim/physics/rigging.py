@@ -6,12 +6,14 @@ This runs at every physics step, so it uses plain floats: numpy takes several ti
 import math
 from collections.abc import Sequence
 
-from cranepilot.controller.crane import GRAVITY_MPS2
+import numpy as np
+
+from cranepilot.controller.crane import GRAVITY_MPS2, length_m
 from cranepilot.core.container import CORNER_SIGNS
-from cranepilot.hal.messages import Speeds
 from cranepilot.sim.physics.bodies import CENTRE_OF_MASS_M
-from cranepilot.sim.physics.drive import Drive
+from cranepilot.sim.physics.drive import Drive, Wear
 from cranepilot.sim.physics.site import Site
+from cranepilot.sim.scene import Container
 
 Vector = Sequence[float]
 
@@ -20,36 +22,61 @@ _ROPE_DAMPING_NSPM = 3e4
 _ROPE_POINTS_ABOVE_M = 1.25  # the top of the headblock
 _SWAY_DAMPING_RATIO = 0.005
 _AIR_KGPM3 = 1.225
+# End-on and side-on: of the spreader, and what a 40 ft box adds.
+_DRAG_AREAS_M2, _BOX_DRAG_AREAS_M2 = (3.0, 10.0), (7.0, 35.0)
 
 
 class Rigging:
     def __init__(self, site: Site) -> None:
         self._site, crane = site, site.crane
         self._points_m: list[list[float]] = (CORNER_SIGNS * crane.rope_points_m).tolist()
-        self._gyration_m2 = crane.gyration_radius_m(site.size_ft) ** 2
-        target_x_m, target_y_m, target_z_m = site.containers[0].world_from_container[:3, 3].tolist()
-        self.load_n = site.mass_kg * GRAVITY_MPS2
+        self.carry(site.carried)
+        centres_m = [box.world_from_container[:3, 3] for box in site.targets]
+        target_x_m, target_y_m, target_z_m = np.mean(centres_m, axis=0).tolist()
+        self.load_n = self._mass_kg * GRAVITY_MPS2
         stretch_m = self.load_n / (4 * _ROPE_STIFFNESS_NPM)
-        self._sheaves_z_m = target_z_m + _ROPE_POINTS_ABOVE_M + site.touchdown_rope_m + stretch_m
+        landed_z_m = target_z_m + (site.carried.height_m if site.carried else 0.0)
+        self._sheaves_z_m = landed_z_m + _ROPE_POINTS_ABOVE_M + site.touchdown_rope_m + stretch_m
 
         # Start with the drives upwind, so that the spreader already leans to where the site puts it.
         rope_m = site.touchdown_rope_m - site.gap_m
-        radps, _, twist_radps = crane.sway_radps(rope_m, site.size_ft)
+        radps, _, twist_radps = crane.sway_radps(rope_m, site.size_ft, site.box_kg if site.carried else 0.0)
         drag_x, drag_y, torque = self._drag(*site.wind.mean_mps)
-        lean_x_m, lean_y_m = (drag_n / site.mass_kg / radps**2 for drag_n in (drag_x, drag_y))
-        twist_rad = torque / (site.mass_kg * self._gyration_m2 * twist_radps**2)
+        lean_x_m, lean_y_m = (drag_n / self._mass_kg / radps**2 for drag_n in (drag_x, drag_y))
+        twist_rad = torque / (self._mass_kg * self._gyration_m2 * twist_radps**2)
         rest_x_m, rest_y_m = target_x_m + site.rest_m[0], target_y_m + site.rest_m[1]
         positions = (rest_x_m - lean_x_m, rest_y_m - lean_y_m, -rope_m, site.yaw_rad - twist_rad)
         lags_s = [crane.drive_lag_s * share for share in site.drive_lag_shares]
         self.drives = list(map(Drive, positions, crane.top_speeds, crane.top_accelerations, lags_s))
         self.drives[3].travel = math.radians(crane.skew_deg)
+        self._wear = [
+            Wear(share * crane.dead_band_share * top, share * crane.command_delay_s, share * crane.brake_delay_s)
+            for share, top in zip(site.drive_lag_shares, crane.top_speeds, strict=True)
+            if crane.dead_band_share or crane.command_delay_s or crane.brake_delay_s
+        ]
 
         out_x_m, out_y_m = (swing_m * math.cos(site.swing_phase_rad) for swing_m in site.swing_m)
         hang_m = math.sqrt((rope_m + stretch_m) ** 2 - (lean_x_m + out_x_m) ** 2 - (lean_y_m + out_y_m) ** 2)
         self.start_m = (rest_x_m + out_x_m, rest_y_m + out_y_m, self._sheaves_z_m - hang_m - _ROPE_POINTS_ABOVE_M)
         self.start_mps = (*(-swing_m * radps * math.sin(site.swing_phase_rad) for swing_m in site.swing_m), 0.0)
 
-    def step(self, set_points: Speeds, step_s: float) -> None:
+    def carry(self, box: Container | None) -> None:
+        """From now on, the wind and the sway's damping act on the spreader and this box."""
+        site, box_kg = self._site, self._site.box_kg if box else 0.0
+        self._mass_kg = site.mass_kg + box_kg
+        self._gyration_m2 = site.crane.gyration_radius_m(site.size_ft, box_kg) ** 2
+        shares = (1.0, length_m(box.size_ft) / length_m(40)) if box else (0.0, 0.0)
+        end_m2, side_m2 = (share * area_m2 for share, area_m2 in zip(shares, _BOX_DRAG_AREAS_M2, strict=True))
+        self._drag_areas_m2 = [
+            site.drag_share * (_DRAG_AREAS_M2[0] + end_m2),
+            site.drag_share * (_DRAG_AREAS_M2[1] + side_m2),
+        ]
+        box_below_m = CENTRE_OF_MASS_M[2] + box.height_m / 2 if box else 0.0
+        self._drag_below_m = box_below_m * side_m2 / (_DRAG_AREAS_M2[1] + side_m2)
+
+    def step(self, set_points: Sequence[float], step_s: float) -> None:
+        if self._wear:
+            set_points = [wear.pass_on(wanted, step_s) for wear, wanted in zip(self._wear, set_points, strict=True)]
         for drive, set_point in zip(self.drives, set_points, strict=True):
             drive.step(set_point, step_s)
 
@@ -58,7 +85,7 @@ class Rigging:
     ) -> tuple[Vector, Vector]:
         """The force and the torque about the centre of mass, in the world's axes. `rotation` is row by row."""
         gantry, trolley, hoist, skew = self.drives
-        rope_m, mass_kg = -hoist.position, self._site.mass_kg
+        rope_m, mass_kg = -hoist.position, self._mass_kg
         cos, sin = math.cos(skew.position), math.sin(skew.position)
         xx, xy, xz, yx, yy, yz, zx, zy, zz = rotation
         wx, wy, wz = spin_radps
@@ -71,9 +98,10 @@ class Rigging:
 
         air_x, air_y = self._site.wind.velocity_mps(time_s)
         fx, fy, tz = self._drag(air_x - velocity_mps[0], air_y - velocity_mps[1])
+        tx, ty = fy * self._drag_below_m, -fx * self._drag_below_m
         damping = 2 * _SWAY_DAMPING_RATIO * mass_kg * math.sqrt(GRAVITY_MPS2 / rope_m)
         fx, fy, tz = fx - damping * vx, fy - damping * vy, tz - damping * self._gyration_m2 * (wz - skew.speed)
-        fz = tx = ty = self.load_n = 0.0
+        fz = self.load_n = 0.0
         pz = _ROPE_POINTS_ABOVE_M - CENTRE_OF_MASS_M[2]
         for px, py in self._points_m:
             ax, ay, az = xx * px + xy * py + xz * pz, yx * px + yy * py + yz * pz, zx * px + zy * py + zz * pz
@@ -93,6 +121,6 @@ class Rigging:
     def _drag(self, air_x_mps: float, air_y_mps: float) -> tuple[float, float, float]:
         """Force along x and y, and torque about z."""
         pressure = _AIR_KGPM3 / 2 * math.hypot(air_x_mps, air_y_mps)
-        (end_m2, side_m2), (centre_x_m, centre_y_m) = self._site.drag_areas_m2, self._site.wind_centre_m
+        (end_m2, side_m2), (centre_x_m, centre_y_m) = self._drag_areas_m2, self._site.wind_centre_m
         x_n, y_n = pressure * end_m2 * air_x_mps, pressure * side_m2 * air_y_mps
         return x_n, y_n, centre_x_m * y_n - centre_y_m * x_n

@@ -30,6 +30,11 @@ MOVING = Command(0.1, 0.2, -0.5, 0.01, drive=True, state=State.DESCEND, quality=
         ({}, {"skew_rad": math.radians(5)}, (0.1, 0.2, -0.5, 0)),
         ({}, {"skew_rad": math.radians(-5)}, MOVING.speeds),
         ({}, {"consent": False}, STOPPED),
+        ({"state": State.TRAVEL, "quality": Quality.NONE}, {"sway_valid": True}, (0.1, 0.2, 0, 0.01)),
+        ({"state": State.TRAVEL, "quality": Quality.NONE}, {}, STOPPED),
+        ({"state": State.TRIAL, "hoist_mps": 0.5}, {}, (0.1, 0.2, 0.05, 0.01)),
+        ({"hoist_mps": 0.5}, {"overload": True}, (0.1, 0.2, 0, 0.01)),
+        ({"hoist_mps": 0.5}, {"twin_boxes": True, "locks": Locks.LOCKED}, (0.1, 0.2, 0, 0.01)),
     ],
 )
 def test_what_gets_through(command, status, speeds):
@@ -51,8 +56,17 @@ speed = st.floats()
 
 @settings(max_examples=300, deadline=None, derandomize=True)
 @given(
-    st.builds(Command, speed, speed, speed, speed, drive=st.just(True), lock=..., state=..., quality=...),
-    st.builds(Status, landed_pins=st.sampled_from([0, 1, 7, 15]), slack_rope=..., locks=..., consent=...),
+    st.builds(Command, speed, speed, speed, speed, drive=st.just(True), lock=..., unlock=..., state=..., quality=...),
+    st.builds(
+        Status,
+        landed_pins=st.sampled_from([0, 1, 7, 15]),
+        slack_rope=...,
+        locks=...,
+        consent=...,
+        overload=...,
+        twin_boxes=...,
+        sway_valid=...,
+    ),
 )
 def test_nothing_that_passes_the_gate_runs_into_an_interlock(command, status):
     assert not forbidden(gate(command, status, Crane(), auto=True), status)

@@ -19,6 +19,7 @@ commands = st.builds(
     **drives,
     drive=...,
     lock=...,
+    unlock=...,
     state=...,
     quality=...,
     event=st.integers(0, 255),
@@ -42,6 +43,19 @@ statuses = st.builds(
     locks=...,
     job=...,
     consent=...,
+    overload=...,
+    twin_boxes=...,
+    slewed=...,
+    sway_valid=...,
+    sway_x_m=metres,
+    sway_y_m=metres,
+    sway_yaw_rad=radians,
+    box_height_m=st.floats(0, 3),
+    clear_rope_m=st.floats(0, 60),
+    slot_gantry_m=st.integers(-300, 300).map(float),
+    slot_trolley_m=st.integers(-300, 300).map(float),
+    neighbour_height_m=st.integers(0, 12).map(float),
+    neighbour_gap_m=st.sampled_from([0.075, 0.4]),
 )
 
 
@@ -59,6 +73,17 @@ def test_a_message_arrives_within_half_a_step(message):
     kind = type(message)
     received = Receiver(kind).poll(Sender(kind).pack(message, 0), 0).message
     assert asdict(received) == pytest.approx(asdict(message), abs=0.000501)
+
+
+@quick
+@given(commands | statuses)
+def test_cantools_packs_the_same_bytes(message):
+    for packet in Sender(type(message)).pack(message, 0)[:-1]:
+        signals = database().decode_message(*packet, decode_choices=False)
+        assert database().encode_message(packet.id, signals) == packet.data
+        for name, value in signals.items():
+            if name.endswith(("_mm", "_mmps")):
+                assert value == pytest.approx(1000 * getattr(message, name.replace("_mm", "_m")), abs=0.501)
 
 
 @quick

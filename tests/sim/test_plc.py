@@ -21,6 +21,8 @@ EVERYTHING = Command(0.1, 0.2, -0.3, 0.0, drive=True, lock=True)
         ({}, {"landed_pins": 15, "slack_rope": True}, STOPPED, True),
         ({"hoist_mps": 0.3}, {"landed_pins": 15, "locks": Locks.NEITHER}, STOPPED, False),
         ({"hoist_mps": 0.3}, {"landed_pins": 15, "locks": Locks.LOCKED}, (0, 0, 0.3, 0), False),
+        ({"hoist_mps": 0.3}, {"landed_pins": 15, "locks": Locks.LOCKED, "twin_boxes": True}, STOPPED, False),
+        ({"hoist_mps": 0.3}, {"overload": True}, (0.1, 0.2, 0, 0), False),
     ],
 )
 def test_interlocks(command, inputs, speeds, turns):

@@ -10,11 +10,14 @@ from cranepilot.controller.crane import Crane
 from cranepilot.core.transforms import transform, yaw_of
 from cranepilot.hal.codec import Sender
 from cranepilot.hal.messages import STOPPED, Command, Locks, Status
-from cranepilot.sim.physics.drive import Drive
+from cranepilot.sim.desk import Desk
+from cranepilot.sim.physics import rigging
+from cranepilot.sim.physics.drive import Drive, Wear
 from cranepilot.sim.physics.site import Site
 from cranepilot.sim.physics.wind import Wind
 from cranepilot.sim.physics.yard import Yard
 from cranepilot.sim.referee import Referee
+from cranepilot.sim.scenario import Scenario
 from cranepilot.sim.scene import Container
 
 
@@ -23,7 +26,12 @@ def box(x_m=0.0, y_m=0.0, top_m=2.591, size_ft=20):
 
 
 def site(*containers, **changes):
-    return replace(Site(Crane(), containers or (box(),), Wind(0, np.random.default_rng(0))), **changes)
+    containers = containers or (box(),)
+    return replace(Site(Crane(), containers[0].size_ft, containers, Wind(0, np.random.default_rng(0))), **changes)
+
+
+def referee_of(yard, job="pick"):
+    return Referee(yard, Desk(yard, Scenario(job=job)))
 
 
 def hang(yard, seconds, speeds=STOPPED):
@@ -41,10 +49,10 @@ def period_s(values, step_s):
     return 2 * np.diff(crossings).mean() * step_s
 
 
-def drive(yard, referee, seconds, hoist_mps=0.0, turn=False):
+def drive(yard, referee, seconds, hoist_mps=0.0, turn=False, open_locks=False):
     for _ in range(round(seconds / yard.step_s)):
-        slack = hoist_mps < 0 and yard.sensors().slack_rope
-        yard.step((0, 0, 0 if slack else hoist_mps, 0), turn)
+        slack = hoist_mps < 0 and yard.slack_rope
+        yard.step((0, 0, 0 if slack else hoist_mps, 0), turn, open_locks)
         referee.watch()
 
 
@@ -73,6 +81,30 @@ def test_a_steady_wind_holds_the_spreader_at_its_lean():
     assert np.abs(places).max() < 5e-4
 
 
+def test_a_carried_box_changes_the_twist_period_and_the_lean_as_theory_says():
+    wind = Wind(6, np.random.default_rng(1), intensity=0)
+    with Yard(site(box(size_ft=40), wind=wind, carried=box(top_m=0, size_ft=40), box_kg=21000)) as yard:
+        yard.rigging.drives[3].position = 0.01
+        places = hang(yard, 12)
+        lean_m = places[:, :2].mean(axis=0) - [each.position for each in yard.rigging.drives[:2]]
+        assert yard.load_kg == pytest.approx(30000, rel=0.005)
+    gyration_m = math.sqrt((9 * 3.2**2 + 21 * (12.188**2 + 2.437**2) / 12) / 30)
+    theory_s = math.tau * math.sqrt(9 / 9.81) * gyration_m / math.hypot(2.5, 0.8)
+    assert period_s(places[:, 2] - 0.01, yard.step_s) == pytest.approx(theory_s, rel=0.01)
+    assert lean_m == pytest.approx(
+        0.5 * 1.225 * 6 * np.multiply(wind.mean_mps, [10, 45]) / (30000 * 9.81) * 9, abs=1e-3
+    )
+
+
+@pytest.mark.parametrize("carried", [None, box(top_m=0)])
+def test_without_damping_a_swing_keeps_its_energy(carried, monkeypatch):
+    monkeypatch.setattr(rigging, "_SWAY_DAMPING_RATIO", 0)
+    with Yard(site(swing_m=(0.2, 0.0), drag_share=0, carried=carried)) as yard:
+        x_m = hang(yard, 20)[:, 0]
+    energies = np.gradient(x_m, yard.step_s) ** 2 + 9.81 / 9 * x_m**2
+    assert energies[-1200:].mean() == pytest.approx(energies[:1200].mean(), rel=0.005)
+
+
 def test_gusts_have_their_intensity_and_kaimals_slope():
     wind = Wind(10, np.random.default_rng(0))
     speeds_mps = np.array([math.hypot(*wind.velocity_mps((n + 0.5) * 0.05)) for n in range(8192)])
@@ -92,6 +124,17 @@ def test_a_drive_lags_and_keeps_to_its_limits():
     assert hard.speed == pytest.approx(1.2)
 
 
+def test_a_worn_drive_hears_late_waits_for_its_brake_and_ignores_a_creep():
+    wear = Wear(dead_band=0.02, command_delay_s=0.2, brake_delay_s=0.3)
+
+    def starts_after_s(set_point):
+        return [wear.pass_on(set_point, 0.005) for _ in range(120)].index(set_point) * 0.005
+
+    assert starts_after_s(0.1) == pytest.approx(0.5, abs=0.006)
+    assert starts_after_s(0.2) == pytest.approx(0.2, abs=0.006)
+    assert [wear.pass_on(0.019, 0.005) for _ in range(120)][-1] == 0
+
+
 @pytest.mark.parametrize("rest_m", [(0.0, 0.003), (0.009, 0.0)])
 def test_a_twistlock_within_its_clearance_enters_untouched(rest_m):
     with Yard(site(gap_m=0.2, rest_m=rest_m)) as yard:
@@ -104,7 +147,7 @@ def test_a_twistlock_within_its_clearance_enters_untouched(rest_m):
 @pytest.mark.parametrize("rest_m", [(0.0, 0.022), (-0.045, 0.0), (0.02, -0.015)])
 def test_the_cones_guide_it_in_and_the_referee_scores_it_from_before(rest_m):
     with Yard(site(gap_m=0.2, rest_m=rest_m)) as yard:
-        referee = Referee(yard)
+        referee = referee_of(yard)
         drive(yard, referee, 2.5, -0.2)
         assert yard.sensors().seated
         assert yard.rigging.load_n == 0
@@ -120,7 +163,7 @@ def test_the_cones_guide_it_in_and_the_referee_scores_it_from_before(rest_m):
 @pytest.mark.parametrize("rest_m", [(0.0, 0.03), (0.056, 0.0)])
 def test_beyond_the_cones_reach_it_stands_on_the_castings(rest_m):
     with Yard(site(gap_m=0.2, rest_m=rest_m)) as yard:
-        referee = Referee(yard)
+        referee = referee_of(yard)
         assert (referee.outcome, referee.touchdown_error_m) == ("refused", None)
         for attempt in (1, 2):
             drive(yard, referee, 2, -0.2)
@@ -143,18 +186,68 @@ def test_beyond_the_cones_reach_it_stands_on_the_castings(rest_m):
 )
 def test_harm_makes_a_move_unsafe(where, cameras_m, script, harm):
     with Yard(where, cameras_m) as yard:
-        referee = Referee(yard)
+        referee = referee_of(yard)
         for step in script:
             drive(yard, referee, *step)
         assert referee.outcome == "unsafe"
         assert referee.harm.startswith(harm)
 
 
+@pytest.mark.parametrize(
+    ("rest_m", "outcome"), [((0.035, 0.0), "done"), ((0.0, 0.022), "done"), ((0.0, 0.028), "failed")]
+)
+def test_a_stack_is_done_when_released_within_tolerance(rest_m, outcome):
+    with Yard(site(carried=box(top_m=0), gap_m=0.1, rest_m=rest_m)) as yard:
+        referee = referee_of(yard, "stack")
+        drive(yard, referee, 1.5, -0.2)
+        assert (referee.outcome, yard.sensors().seated) == ("failed", True)
+        drive(yard, referee, 1.6, open_locks=True)
+        drive(yard, referee, 1.5, 0.2)
+        assert (referee.outcome, referee.attempts) == (outcome, 1)
+        assert referee.touchdown_error_m == pytest.approx(math.hypot(*rest_m), abs=5e-4)
+        assert yard.load_kg == pytest.approx(9000, rel=0.02)
+
+
+@pytest.mark.parametrize(("locked_down", "harm"), [(False, ""), (True, "Tore at a box that was still locked down")])
+def test_a_locked_box_rises_with_the_spreader_unless_it_is_locked_down(locked_down, harm):
+    with Yard(site(box(), box(0, 2.838), gap_m=0.15, box_kg=30000, locked_down=locked_down)) as yard:
+        referee, before = referee_of(yard, "lift"), yard.snapshot()
+        for step in [(1.5, -0.2), (1.6, 0, True), (1.3 if locked_down else 3, 0.2)]:
+            drive(yard, referee, *step)
+        after = yard.snapshot()
+    assert referee.harm == harm
+    assert after.containers[1] is before.containers[1]
+    assert after.containers[0].top_m == pytest.approx(after.world_from_spreader[2, 3], abs=0.001)
+    assert (after.containers[0].top_m > 2.6) != locked_down
+
+
+@pytest.mark.parametrize(
+    ("rest_m", "script", "harm"),
+    [
+        ((0.0, 0.0), (0.1, 0, False, True), "Turned the twistlocks under a hanging box"),
+        ((0.0, 0.0), (2, -0.35), "Touched down at 0.3"),
+        ((0.0, 0.6), (3, -0.2), "Struck a neighbour"),
+    ],
+)
+def test_a_carried_box_can_do_harm_too(rest_m, script, harm):
+    with Yard(site(box(), box(0, 2.838, 2.7), carried=box(top_m=0), gap_m=0.3, rest_m=rest_m)) as yard:
+        referee = referee_of(yard, "stack")
+        drive(yard, referee, *script)
+        assert referee.harm.startswith(harm)
+
+
+def test_the_sway_sensor_is_late_noisy_and_biased():
+    with Yard(site(carried=box(top_m=0), swing_m=(0.3, 0.0), sway_biases=(0.02, 0.0, 0.0))) as yard:
+        x_m = hang(yard, 1.5)[:, 0]
+        readings_m = [yard.sensors().sway_x_m for _ in range(400)]
+    assert (np.mean(readings_m), np.std(readings_m)) == pytest.approx((x_m[-13] + 0.02, 0.003), abs=6e-4)
+
+
 @pytest.mark.parametrize(("scans", "harm"), [(5, ""), (6, "Kept asking for travel while landed")])
 def test_the_pilot_has_100_ms_to_heed_an_interlock(scans, harm):
     pilot, plc = Sender(Command), Sender(Status)
     with Yard(site()) as yard:
-        referee = Referee(yard)
+        referee = referee_of(yard)
         for _ in range(scans):
             asked = pilot.pack(Command(trolley_mps=0.1, drive=True), yard.time_s)
             referee.listen(asked, plc.pack(Status(landed_pins=1, consent=True), yard.time_s))

@@ -1,0 +1,43 @@
+"""Making worn drives look like good ones to any planner: looking past their delay, and pulsing over their dead band."""
+
+import math
+from collections import deque
+
+import numpy as np
+
+from cranepilot.controller.crane import Crane
+from cranepilot.controller.planners.planner import SWAYING, Plan, Planner, Sway
+from cranepilot.controller.settings import TICK_S
+from cranepilot.core.arrays import Floats
+
+_BAND_MARGIN = 1.2  # for a dead band that is wider than its data sheet
+
+
+class Compensated:
+    def __init__(self, planner: Planner, crane: Crane) -> None:
+        self._planner = planner
+        self._bands = _BAND_MARGIN * crane.dead_band_share * np.array(crane.top_speeds)[SWAYING]
+        self._top_changes = TICK_S * np.array(crane.top_accelerations)[SWAYING]
+        self._response = -math.expm1(-TICK_S / crane.drive_lag_s)
+        self._on_the_way: deque[Floats] = deque(maxlen=round(crane.command_delay_s / TICK_S))
+        self._owed = np.zeros(3)
+
+    def plan(self, sway: Sway) -> Plan:
+        plan = self._planner.plan(self._once_heard(sway))
+        # What is too slow to send now is owed, and goes out in a later pulse.
+        wanted = plan.speeds + self._owed
+        size = np.abs(wanted)
+        speeds = np.where(size < self._bands / 2, 0.0, np.copysign(np.maximum(size, self._bands), wanted))
+        self._owed = wanted - speeds
+        self._on_the_way.append(speeds)
+        return Plan(speeds, plan.forecast, plan.may_lower)
+
+    def _once_heard(self, sway: Sway) -> Sway:
+        """The sway by the time that the drives hear the next set-point."""
+        place, rate, rest, speeds = sway.place, sway.rate, sway.rest, sway.drive_speeds
+        for set_points in self._on_the_way:
+            change = np.clip((set_points - speeds) * self._response, -self._top_changes, self._top_changes)
+            pull = sway.frequencies_radps**2 * (rest - place + (speeds - rate) * TICK_S / 2)
+            place, rate = place + (rate + pull * TICK_S / 2) * TICK_S, rate + pull * TICK_S
+            rest, speeds = rest + (speeds + change / 2) * TICK_S, speeds + change
+        return Sway(place, rate, rest, speeds, sway.frequencies_radps)

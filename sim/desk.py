@@ -1,0 +1,56 @@
+"""The operator's desk and the yard's map: which jobs the PLC passes on, with their particulars."""
+
+from typing import Any
+
+from cranepilot.hal.messages import Job
+from cranepilot.sim.physics.yard import Yard
+from cranepilot.sim.scenario import Scenario
+
+_JOBS = {"pick": [Job.PICK], "lift": [Job.LIFT], "stack": [Job.STACK], "cycle": [Job.LIFT, Job.CARRY]}
+_TALLER_M = 0.05
+# A lifted box's underside clears the tallest box by the first, and its slot by the second.
+_ABOVE_TALLEST_M, _ABOVE_SLOT_M = 1.0, 4.0
+
+
+class Desk:
+    """Its operator holds consent throughout."""
+
+    def __init__(self, yard: Yard, scenario: Scenario) -> None:
+        self._yard, self._gap_m, self._jobs = yard, scenario.yard.gap_m, list(_JOBS[scenario.job])
+        site = yard.site
+        target = site.containers[0]
+        self._box_height_m = (site.carried or target).height_m
+        clear_m = max(box.top_m for box in site.containers) + _ABOVE_TALLEST_M
+        if site.slot:
+            clear_m = max(clear_m, site.slot.top_m + _ABOVE_SLOT_M)
+        self.clear_rope_m = site.touchdown_rope_m - (clear_m + target.height_m - target.top_m)
+        self.next_job()
+
+    @property
+    def has_more(self) -> bool:
+        return bool(self._jobs)
+
+    def next_job(self) -> None:
+        self.job, stacks = self._jobs.pop(0), self._yard.stacks
+        if self.job is Job.CARRY and (slot := self._yard.site.slot):
+            stacks.aim_at((slot,))
+        # The map knows the heights of whole boxes, not how they tilt.
+        row_m = stacks.targets[0].world_from_container[1, 3]
+        near = (box for box in stacks.containers if abs(box.world_from_container[1, 3] - row_m) < 3 + self._gap_m)
+        taller_m = max(box.top_m for box in near) - stacks.target_top_m
+        self._neighbour_height_m = taller_m if taller_m > _TALLER_M else 0.0
+
+    def signals(self) -> dict[str, Any]:
+        signals: dict[str, Any] = {
+            "job": self.job,
+            "consent": True,
+            "neighbour_height_m": self._neighbour_height_m,
+            "neighbour_gap_m": self._gap_m,
+        }
+        if self.job is not Job.PICK:
+            signals |= {"box_height_m": self._box_height_m, "clear_rope_m": self.clear_rope_m}
+        site = self._yard.site
+        if self.job is Job.CARRY and site.slot:
+            to_go_m = self._yard.to_drives_m(*(site.slot.world_from_container[:2, 3] + site.slot_error_m).tolist())
+            signals["slot_gantry_m"], signals["slot_trolley_m"] = to_go_m
+        return signals
