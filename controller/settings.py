@@ -14,9 +14,9 @@ class StackSettings(Settings):
     """These replace the pilot's settings of the same names while it stacks. Heights are up to the box's underside."""
 
     hidden_below_m: PositiveFloat = Field(default=1.8, description="The carried box hides the holes below this height")
-    hover_m: PositiveFloat = Field(default=0.15, description="The height at which it waits to drop")
+    hover_m: PositiveFloat = Field(default=0.1, description="The height at which it waits to drop")
     retreat_m: PositiveFloat = Field(default=3.2, description="The height to which it lifts to look again after a miss")
-    drop_mps: float = Field(default=0.2, gt=0, lt=0.3, description="The speed of the drop")
+    drop_mps: float = Field(default=0.22, gt=0, lt=0.3, description="The speed of the drop")
     drop_within_mm: PositiveFloat = Field(default=2.0, description="The forecast error that opens the drop gate")
     drop_sigma_mm: PositiveFloat = Field(default=13.0, description="The most uncertain offset to go on blind with")
     predict_for_s: PositiveFloat = Field(default=60.0, description="How long it steers with the holes hidden")

@@ -17,7 +17,7 @@ _HOVER_BAND_M = 0.1
 _COMMITTED_M = 0.1  # this far below the hover, a drop can no longer stop short of the castings
 _SEATING_S = 0.7  # from slack ropes to four pins
 _ARRIVED_M = 0.02
-_GAP_SIGMA_M = 0.035  # the most doubt about a carried box's height above the target
+_GAP_SIGMA_M = 0.025  # the most doubt about a carried box's height above the target
 _SWAY_SILENT_S = 0.3
 _ENDINGS = {Job.PICK: Event.LOCKED, Job.LIFT: Event.LIFTED, Job.STACK: Event.RELEASED, Job.CARRY: Event.RELEASED}
 
