@@ -41,7 +41,7 @@ class Event(IntEnum):
     TWIN_BOXES = 39
     NO_ROOM = 40
     OVERLOAD = 41
-    NOT_PLUMB = 42
+    WOULD_SWING = 42
     SWAY_LOST = 43
 
 
@@ -94,8 +94,8 @@ RESPONSES = {
     Event.OVERLOAD: Response(
         Action.FAULT, "The hoist is overloaded", "Lower, and check whether the box is still locked down"
     ),
-    Event.NOT_PLUMB: Response(
-        Action.FAULT, "The ropes lean too far to lift without a swing", "Wait for less wind or lift by hand"
+    Event.WOULD_SWING: Response(
+        Action.FAULT, "The box would swing towards its neighbours as it lifts", "Wait for less wind or lift by hand"
     ),
     Event.SWAY_LOST: Response(Action.FAULT, "The sway sensor is silent or makes no sense", "Check it and its marker"),
 }

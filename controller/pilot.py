@@ -86,13 +86,15 @@ class Pilot:
         estimate = track.estimate
         if state is State.RETREAT:
             return 0.0, 0.0, hoist.to_rope_mps(settings, self._supervisor.retreat_rope_m, status), 0.0
-        if state is State.TRIAL:
+        if state is State.TRIAL and plan is None:
             return 0.0, 0.0, settings.trial_mps, 0.0
         if state is State.LAND and (not estimate or (track.set_down if track.load else estimate.gap_m < _GUIDED_GAP_M)):
             return 0.0, 0.0, hoist.seating_mps(settings), 0.0
         if plan is None:
             return STOPPED
-        if state in IN_TRANSIT:
+        if state is State.TRIAL:
+            hoist_mps = settings.trial_mps
+        elif state in IN_TRANSIT:
             hoist_mps = max(0.0, hoist.to_rope_mps(settings, status.clear_rope_m, status))
         elif state is State.ALIGN:
             hoist_mps = 0.0

@@ -6,8 +6,8 @@ from dataclasses import replace
 from cranepilot.controller.crane import Crane
 from cranepilot.hal.messages import STOPPED, Command, Locks, Quality, State, Status
 
-_BY_SWAY_SENSOR = (State.HOIST, State.TRAVEL)
-_MOVING = (State.ALIGN, State.DESCEND, State.LAND, State.RETREAT, State.TRIAL, *_BY_SWAY_SENSOR)
+_BY_SWAY_SENSOR = (State.TRIAL, State.HOIST, State.TRAVEL)
+_MOVING = (State.ALIGN, State.DESCEND, State.LAND, State.RETREAT, *_BY_SWAY_SENSOR)
 _FASTEST_LANDING_MPS = 0.28
 _FASTEST_TRIAL_MPS = 0.05
 

@@ -1,5 +1,7 @@
 """All that the pilot believes about where the spreader is, from whichever sensors the stage of the move allows."""
 
+from collections import deque
+
 from cranepilot.controller.drives import DriveHistory
 from cranepilot.controller.planners.planner import Sway
 from cranepilot.controller.room import Room
@@ -13,7 +15,8 @@ from cranepilot.vision.lockholes.sighting import Sighting
 from cranepilot.vision.rig import Rig
 
 WATCHING = (State.ACQUIRE, State.ALIGN, State.DESCEND, State.LAND, State.HOLD)
-IN_TRANSIT = (State.HOIST, State.TRAVEL)
+IN_TRANSIT = (State.TRIAL, State.HOIST, State.TRAVEL)
+_GUST_TICKS = 100
 
 
 class Senses:
@@ -24,13 +27,14 @@ class Senses:
         self.room = Room(rig, status, load.height_m if load else 0.0)
         self.transit: Transit | None = None
         self.sway: Sway | None = None  # from the target, or in transit from the goal
-        self._state = State.IDLE
+        self._leans_m: deque[float] = deque(maxlen=_GUST_TICKS)
 
     def update(self, inputs: Inputs, state: State) -> list[Sighting]:
         """Returns the sightings that it believed."""
         received, track, believed = inputs.status, self.track, []
-        if state is not self._state:
-            self._state, self.transit = state, None
+        to_slot = state is State.TRAVEL
+        if state not in IN_TRANSIT or (self.transit and self.transit.to_slot != to_slot):
+            self.transit = None
         # Once a pin is down, the spreader is no longer a pendulum.
         if received and (received.message.landed_pins or self._task.misfit(received.message)):
             received = None
@@ -39,12 +43,19 @@ class Senses:
         else:
             track.forget()
         self.sway = track.estimate.sway if track.estimate else None
+        if self.sway and state in (State.DESCEND, State.LAND):
+            self._leans_m.append(self.sway.rest[0] - self._drives.positions(inputs.time_s)[0])
         self.room.watch(track.estimate.offset if track.estimate else None, inputs.time_s)
         if received and state in IN_TRANSIT:
-            settings, to_slot = self._task.settings, state is State.TRAVEL
+            settings = self._task.settings
             self.transit = self.transit or Transit(received, settings, self._drives, track.geometry, to_slot)
             self.sway = self.transit.update(received, inputs.time_s)
         return believed
+
+    @property
+    def gusts_m(self) -> float:
+        """How widely the wind's lean along the box ranged during the landing. Its mean cannot be measured."""
+        return max(self._leans_m, default=0.0) - min(self._leans_m, default=0.0)
 
     def sway_silent_s(self, now_s: float) -> float:
         """For how long the sway sensor has been needed and not believed."""

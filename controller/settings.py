@@ -18,6 +18,7 @@ class StackSettings(Settings):
     retreat_m: PositiveFloat = Field(default=3.2, description="The height to which it lifts to look again after a miss")
     drop_mps: float = Field(default=0.22, gt=0, lt=0.3, description="The speed of the drop")
     drop_within_mm: PositiveFloat = Field(default=2.0, description="The forecast error that opens the drop gate")
+    drop_widening_mmps: PositiveFloat = Field(default=0.4, description="How fast the gate widens while it waits")
     drop_sigma_mm: PositiveFloat = Field(default=13.0, description="The most uncertain offset to go on blind with")
     predict_for_s: PositiveFloat = Field(default=60.0, description="How long it steers with the holes hidden")
     acquire_timeout_s: PositiveFloat = Field(default=8.0, description="The longest search for a target")

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from cranepilot.controller.events import Event, Notice
 from cranepilot.controller.machine import FINAL, MoveMachine
+from cranepilot.controller.planners.planner import corner_error_m
 from cranepilot.controller.senses import IN_TRANSIT, WATCHING, Senses
 from cranepilot.controller.settings import PilotSettings
 from cranepilot.controller.task import Task
@@ -19,6 +20,9 @@ _SEATING_S = 0.7  # from slack ropes to four pins
 _ARRIVED_M = 0.02
 _GAP_SIGMA_M = 0.025  # the most doubt about a carried box's height above the target
 _SWAY_SILENT_S = 0.3
+_CALM_S = 0.5
+# Of the gap to the next box in line. The sway sensor's bias hides a small lean, so the gusts count too.
+_LEAN_SHARE, _GUST_SHARE = 0.6, 0.15
 _ENDINGS = {Job.PICK: Event.LOCKED, Job.LIFT: Event.LIFTED, Job.STACK: Event.RELEASED, Job.CARRY: Event.RELEASED}
 
 
@@ -99,8 +103,7 @@ class Supervisor:
 
     def _hazard_notices(self, status: Status, senses: Senses) -> Iterator[Notice]:
         state = self.machine.state
-        needs_sway = state in (State.TRIAL, *IN_TRANSIT) or (senses.track.load and state in WATCHING)
-        lean_mm = 1000 * max(abs(status.sway_x_m), abs(status.sway_y_m))
+        needs_sway = state in IN_TRANSIT or (senses.track.load and state in WATCHING)
         if status.overload:
             yield Notice(Event.OVERLOAD, f"{status.load_kg / 1000:.0f} t")
         elif status.twin_boxes:
@@ -109,8 +112,14 @@ class Supervisor:
             yield Notice(Event.NO_ROOM)
         elif needs_sway and (not status.sway_valid or senses.sway_silent_s(self._now_s) > _SWAY_SILENT_S):
             yield Notice(Event.SWAY_LOST)
-        elif state is State.TRIAL and status.slack_rope and lean_mm > self._settings.lift_within_mm:
-            yield Notice(Event.NOT_PLUMB, f"{lean_mm:.0f} mm")
+        elif state is State.TRIAL and status.slack_rope and self._would_swing(status, senses.gusts_m):
+            yield Notice(Event.WOULD_SWING)
+
+    def _would_swing(self, status: Status, gusts_m: float) -> bool:
+        """A box catches several times the wind that the spreader did, and swings out as it leaves its seat."""
+        gap_m = status.neighbour_gap_m or math.inf
+        leaning = 1000 * max(abs(status.sway_x_m), abs(status.sway_y_m)) > self._settings.lift_within_mm
+        return leaning or abs(status.sway_x_m) > _LEAN_SHARE * gap_m or gusts_m > _GUST_SHARE * gap_m
 
     def _vision_notices(self, track: Track, forecast_mm: float) -> Iterator[Notice]:
         settings, state, estimate = self._settings, self.machine.state, track.estimate
@@ -173,6 +182,10 @@ class Supervisor:
         settings = self._settings
         self._hovering_since_s = min(self._hovering_since_s, self._now_s)
         widened_mm = settings.drop_within_mm + settings.drop_widening_mmps * (self._now_s - self._hovering_since_s)
+        if track.load and track.estimate:
+            # The sway sensor is slow to show a gust, so a box that is passing through is not trusted to stop on cue.
+            drift_m = corner_error_m(track.geometry.size_ft, _CALM_S * track.estimate.sway.rate[None])
+            forecast_mm = max(forecast_mm, 1000 * drift_m)
         in_sight = track.quality is Quality.MEASURED and track.far_end_unseen_s <= settings.stale_vision_s
         return (
             (in_sight or track.behind_load)

@@ -31,7 +31,7 @@ class Transit:
         if to_slot:
             goal_m = [status.slot_gantry_m - status.sway_x_m, status.slot_trolley_m - status.sway_y_m, 0]
             pose[:YAW] = rotation_zyx(-status.skew_rad) @ goal_m
-        self._size_ft = geometry.size_ft
+        self._size_ft, self.to_slot = geometry.size_ft, to_slot
         load = Load.weighed(status, settings.crane)
         self._estimator = Estimator(geometry, settings, drives, pose, received.sent_s, load)
         self.sway_believed_s = received.sent_s

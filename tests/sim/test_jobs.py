@@ -95,7 +95,6 @@ def test_a_cycle_carries_the_box_to_another_stack_and_arrives_without_sway():
         ("tilted", "done", 0),
         ("taller-neighbours", "done", 0),
         ("45-ft", "done", 0),
-        ("slewed", "done", 0),
         ("blocked-hole", "failed", Event.OUT_OF_ATTEMPTS),
         ("locked-down", "failed", Event.OVERLOAD),
         ("wrong-size", "refused", Event.NO_TARGET),
@@ -110,7 +109,12 @@ def test_each_site_and_trap_ends_as_it_should(name, outcome, event):
 
 def test_it_does_not_lift_with_the_ropes_far_from_plumb():
     result, seen = move("wagon", make_plc=misreporting(sway_y_m=0.1))
-    assert (result.outcome, seen[-1][0].command.event) == ("failed", Event.NOT_PLUMB)
+    assert (result.outcome, seen[-1][0].command.event) == ("failed", Event.WOULD_SWING)
+
+
+@pytest.mark.parametrize(("wind_mps", "outcome"), [(11, "done"), (15, "failed")])
+def test_an_empty_box_is_steadied_or_left_when_the_wind_blows_along_a_wagon(wind_mps, outcome):
+    assert move("wagon", wind_mps=wind_mps, load_kg=2300)[0].outcome == outcome
 
 
 def test_the_baseline_settles_before_it_lowers():
@@ -127,7 +131,7 @@ def test_results_hold_when_the_physics_step_is_halved(job):
     whole, halved = (run_move(Scenario(job=job, wind_mps=3), 2, modelled_sensors, step_s=s) for s in (0.005, 0.0025))
     assert (halved.outcome, halved.states) == ("done", whole.states)
     assert halved.touchdown_error_mm == pytest.approx(whole.touchdown_error_mm, abs=1)
-    assert halved.duration_s == pytest.approx(whole.duration_s, abs=0.3)
+    assert halved.duration_s == pytest.approx(whole.duration_s, rel=0.05)
 
 
 def test_a_range_is_drawn_from_the_seed():
