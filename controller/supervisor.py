@@ -18,11 +18,12 @@ _HOVER_BAND_M = 0.1
 _COMMITTED_M = 0.1  # this far below the hover, a drop can no longer stop short of the castings
 _SEATING_S = 0.7  # from slack ropes to four pins
 _ARRIVED_M = 0.02
+_LONGEST_RETREAT_S = 15.0
 _GAP_SIGMA_M = 0.025  # the most doubt about a carried box's height above the target
 _SWAY_SILENT_S = 0.3
 _CALM_S = 0.5
 # Of the gap to the next box in line. The sway sensor's bias hides a small lean, so the gusts count too.
-_LEAN_SHARE, _GUST_SHARE = 0.6, 0.15
+_LEAN_SHARE, _GUST_SHARE = 0.6, 0.105
 _ENDINGS = {Job.PICK: Event.LOCKED, Job.LIFT: Event.LIFTED, Job.STACK: Event.RELEASED, Job.CARRY: Event.RELEASED}
 
 
@@ -96,7 +97,9 @@ class Supervisor:
             overdue = self._now_s - self._taut_s > _SEATING_S or self._stage_s > settings.land_timeout_s
             if overdue and not status.seated:
                 yield Notice(Event.MISSED)
-        elif state is State.RETREAT and self._misses >= settings.attempts and self._retreated(status):
+        elif state is State.RETREAT and not self._retreated(status) and self._stage_s < _LONGEST_RETREAT_S:
+            return  # however late it is, the spreader comes off the castings first
+        elif state is State.RETREAT and self._misses >= settings.attempts:
             yield Notice(Event.OUT_OF_ATTEMPTS)
         elif state is not State.IDLE and self._now_s - self._started_s > settings.move_timeout_s:
             yield Notice(Event.OUT_OF_TIME)
@@ -119,7 +122,8 @@ class Supervisor:
         """A box catches several times the wind that the spreader did, and swings out as it leaves its seat."""
         gap_m = status.neighbour_gap_m or math.inf
         leaning = 1000 * max(abs(status.sway_x_m), abs(status.sway_y_m)) > self._settings.lift_within_mm
-        return leaning or abs(status.sway_x_m) > _LEAN_SHARE * gap_m or gusts_m > _GUST_SHARE * gap_m
+        close_set = gap_m < self._settings.lift_gap_m
+        return leaning or close_set or abs(status.sway_x_m) > _LEAN_SHARE * gap_m or gusts_m > _GUST_SHARE * gap_m
 
     def _vision_notices(self, track: Track, forecast_mm: float) -> Iterator[Notice]:
         settings, state, estimate = self._settings, self.machine.state, track.estimate

@@ -124,6 +124,12 @@ def casting_mesh(chamfer_m: float, bevel_m: float, floor_m: float) -> Floats:
     return np.vstack(parts)
 
 
+def plug_mesh() -> Floats:
+    """Something that fills a top aperture."""
+    half_m = np.array([APERTURE_LENGTH_M, APERTURE_WIDTH_M]) / 2 + 0.008
+    return _box([*-half_m, -CASTING_TOP_PLATE_M], [*half_m, -0.001], Surface.WORN)
+
+
 def body_mesh(size_ft: int, height_m: float, style: int) -> Floats:
     """A container without its top castings. `style` picks its rails, headers and corner plates."""
     random = np.random.default_rng(style)

@@ -1,7 +1,7 @@
 """A snapshot as placed meshes, and which of them a picture needs."""
 
 from collections.abc import Callable, Hashable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
 import numpy as np
@@ -81,6 +81,8 @@ def _staged(container: Container) -> tuple[list[Part], Floats]:
         shape, bounds_m = (meshes.casting_mesh, material.casting_shape_m), (meshes.CASTING_LOW_M, meshes.CASTING_HIGH_M)
         detail, mirrored = (0.0, 0.0, 0.83 * index, 1.31 * index), hole_m[0] * hole_m[1] < 0
         parts.append(Part("CASTING", shape, material, pose @ container_from_casting, bounds_m, detail, mirrored))
+        if index == container.blocked_hole:
+            parts.append(replace(parts[-1], shape=(meshes.plug_mesh, ())))
     half_m = np.array([holes_m[0, 0] + HOLE_FROM_END_M, WIDTH_M / 2])
     mesh = (meshes.body_mesh, (container.size_ft, container.height_m, material.body_style))
     body = Part("BODY", mesh, material, pose, ([*-half_m, -container.height_m], [*half_m, 0]), (*holes_m[0], 0))

@@ -114,3 +114,11 @@ def test_a_camera_that_runs_late_is_fused_at_its_own_time(landing):
     for late, prompt in zip(replay(inputs)[26:], landing[26:70], strict=True):
         assert len(late.sightings) == 4
         assert late.pose[:2] == pytest.approx(prompt.pose[:2], abs=0.003)
+
+
+def test_a_miss_after_the_time_limit_still_lifts_clear():
+    late = Scenario(pilot=PilotSettings(mode="auto", move_timeout_s=7), mount_shift_mm=(0, 45, 0))
+    snapshots = []
+    result = run_move(late, 1, modelled_sensors, lambda _tick, _frames, snapshot: snapshots.append(snapshot))
+    assert result.states[-3:] == ("land", "retreat", "fault")
+    assert snapshots[-1].world_from_spreader[2, 3] - snapshots[-1].containers[0].world_from_container[2, 3] > 0.8

@@ -117,6 +117,11 @@ def test_an_empty_box_is_steadied_or_left_when_the_wind_blows_along_a_wagon(wind
     assert move("wagon", wind_mps=wind_mps, load_kg=2300)[0].outcome == outcome
 
 
+def test_by_default_a_close_set_box_is_left_to_the_operator():
+    result, seen = move("wagon", wind_mps=12, load_kg=2300, pilot=Scenario().pilot)
+    assert (result.outcome, seen[-1][0].command.event) == ("failed", Event.WOULD_SWING)
+
+
 def test_the_baseline_settles_before_it_lowers():
     ticks = []
     result = run_move(

@@ -53,23 +53,21 @@ class _Candidate:
 def find_target(geometry: HoleGeometry, finds: Finds) -> Target | str:
     """The container whose holes lie nearest to the twistlocks, or the reason why there is none."""
     answer = _best_fit(geometry, finds, _MOST_TRIES)
-    # A fit that leaves a hole out may have left out just the one that would show crossed cables.
-    matched = len(answer.sightings) if isinstance(answer, Target) else 0
-    if isinstance(answer, Target) and matched == sum(
-        len(geometry.rims_in_view_px(answer.fit.pose, name)) for name in finds
-    ):
-        return answer
-    explanations = []
+    # A fit that is strained, or that leaves a hole out, may be making the best of crossed cables.
+    to_beat = (0, -math.inf)
+    if isinstance(answer, Target):
+        fit, matched = answer.fit, len(answer.sightings)
+        in_view = sum(len(geometry.rims_in_view_px(fit.pose, name)) for name in finds)
+        if matched == in_view and fit.misfit < 3 * fit.spare_measurements:
+            return answer
+        to_beat = (matched, -fit.misfit / 5)
+    crossed = ""
     for swaps in _swaps(finds):
         partner = dict([*swaps, *(pair[::-1] for pair in swaps)])
         swapped = _best_fit(geometry, {name: finds[partner.get(name, name)] for name in finds}, 3)
-        if isinstance(swapped, Target) and len(swapped.sightings) > matched:
-            explanations.append((len(swapped.sightings), swaps))
-    if explanations:
-        _, swaps = max(explanations, key=lambda explanation: explanation[0])
-        pairs = ", and ".join(f"{one} with {other}" for one, other in swaps)
-        return f"the camera cables look crossed: the lockholes would fit after swapping {pairs}"
-    return answer
+        if isinstance(swapped, Target) and (merit := (len(swapped.sightings), -swapped.fit.misfit)) > to_beat:
+            to_beat, crossed = merit, ", and ".join(f"{one} with {other}" for one, other in swaps)
+    return f"the camera cables look crossed: the lockholes would fit after swapping {crossed}" if crossed else answer
 
 
 def _best_fit(geometry: HoleGeometry, finds: Finds, tries: int) -> Target | str:
