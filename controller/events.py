@@ -94,9 +94,7 @@ RESPONSES = {
     Event.OVERLOAD: Response(
         Action.FAULT, "The hoist is overloaded", "Lower, and check whether the box is still locked down"
     ),
-    Event.WOULD_SWING: Response(
-        Action.FAULT, "The box would swing towards its neighbours as it lifts", "Wait for less wind or lift by hand"
-    ),
+    Event.WOULD_SWING: Response(Action.FAULT, "The box could swing into its neighbours as it lifts", "Lift by hand"),
     Event.SWAY_LOST: Response(Action.FAULT, "The sway sensor is silent or makes no sense", "Check it and its marker"),
 }
 

@@ -62,7 +62,7 @@ class Stage:
         """Each part that may show, with the boxes that may shade it as (box, low or high, xyz)."""
         corners = self._corners_m.reshape(-1, 3) @ clip_from_world[:, :3].T + clip_from_world[:, 3]
         beyond = np.hstack([corners[:, :3], -corners[:, :3]]) > corners[:, 3:]
-        shown = np.flatnonzero(~beyond.reshape(-1, 8, 6).all(axis=1).any(axis=1))
+        shown = np.flatnonzero(~np.any(np.all(beyond.reshape(-1, 8, 6), axis=1), axis=1))
         corners_m, boxes_m = self._corners_m[shown, None], self._shadow_boxes_m
         low_m, high_m = corners_m.min(axis=2) - _PENUMBRA_M, corners_m.max(axis=2) + _PENUMBRA_M
         one, other = (boxes_m[:, 0] - high_m) / towards_sun, (boxes_m[:, 1] - low_m) / towards_sun
@@ -83,7 +83,8 @@ def _staged(container: Container) -> tuple[list[Part], Floats]:
         parts.append(Part("CASTING", shape, material, pose @ container_from_casting, bounds_m, detail, mirrored))
         if index == container.blocked_hole:
             parts.append(replace(parts[-1], shape=(meshes.plug_mesh, ())))
-    half_m = np.array([holes_m[0, 0] + HOLE_FROM_END_M, WIDTH_M / 2])
+    end_m, side_m, _ = holes_m[0]
+    half_m = np.array([end_m + HOLE_FROM_END_M, WIDTH_M / 2])
     mesh = (meshes.body_mesh, (container.size_ft, container.height_m, material.body_style))
-    body = Part("BODY", mesh, material, pose, ([*-half_m, -container.height_m], [*half_m, 0]), (*holes_m[0], 0))
+    body = Part("BODY", mesh, material, pose, ([*-half_m, -container.height_m], [*half_m, 0]), (end_m, side_m, 0, 0))
     return [*parts, body], np.sort(body.corners_m, axis=0)[[3, 4]] + _SHADOW_INSET_M

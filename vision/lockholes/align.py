@@ -16,11 +16,15 @@ from cranepilot.vision.lockholes.windows import upright_window
 
 # As shares of the window's side. A hole further out than this is cut by the window's edge.
 _MOST_STRAY, _MOST_SIGMA = 0.22, 0.03
+# A doubtful hole is worth offering, since it must still fit the pattern.
+_LEAST_HINT = 0.25
 
 
 def align_frames(geometry: HoleGeometry, networks: Networks, frames: Sequence[Frame]) -> Target | str:
     """The target in one frame from each of a rig's cameras, or the reason why there is none."""
-    target = find_target(geometry, {frame.camera: (frame, locate_holes(networks, frame)) for frame in frames})
+    target = find_target(
+        geometry, {frame.camera: (frame, locate_holes(networks, frame, _LEAST_HINT)) for frame in frames}
+    )
     if isinstance(target, str):
         return target
     # Now that it is known which way round each casting lies, the U-Net can do its best.

@@ -13,7 +13,6 @@ from cranepilot.vision.lockholes.rim import Rim, find_rims
 from cranepilot.vision.lockholes.windows import boxed_window, upright_window, whole_window
 
 LEAST_SCORE = 0.5
-_LEAST_JOINT_SCORE = 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,16 +27,16 @@ class FoundHole:
         return bounds(self.outline_px)
 
 
-def locate_holes(networks: Networks, frame: Frame) -> list[FoundHole]:
+def locate_holes(networks: Networks, frame: Frame, least_score: float = LEAST_SCORE) -> list[FoundHole]:
     """Best first. A quick look at each detection sets up a careful one, and both networks must believe in the hole."""
-    detections = [found for found in detect(networks.detector, frame) if found.score >= _LEAST_JOINT_SCORE]
+    detections = [found for found in detect(networks.detector, frame) if found.score >= least_score]
     rough = find_rims(networks.rim, [boxed_window(frame, found.box_px) for found in detections])
     hopeful = [(found, rim) for found, rim in zip(detections, rough, strict=True) if rim.score >= LEAST_SCORE / 4]
     rims = find_rims(networks.rim, [upright_window(frame, rim.outline_px(), found.inboard) for found, rim in hopeful])
     holes = [
         FoundHole(rim, rim.outline_px(), rim.score * found.score, found.inboard)
         for (found, _), rim in zip(hopeful, rims, strict=True)
-        if rim.score * found.score >= _LEAST_JOINT_SCORE
+        if rim.score * found.score >= least_score
     ]
     boxes_px, scores = np.reshape([hole.box_px for hole in holes], (-1, 4)), np.array([hole.score for hole in holes])
     return [holes[index] for index in strongest(boxes_px, scores)]
