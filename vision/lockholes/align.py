@@ -18,22 +18,24 @@ from cranepilot.vision.lockholes.windows import upright_window
 _MOST_STRAY, _MOST_SIGMA = 0.22, 0.03
 # A doubtful hole is worth offering, since it must still fit the pattern.
 _LEAST_HINT = 0.25
+_MOST_FIRST_STRAIN = 2.5
 
 
 def align_frames(geometry: HoleGeometry, networks: Networks, frames: Sequence[Frame]) -> Target | str:
     """The target in one frame from each of a rig's cameras, or the reason why there is none."""
-    target = find_target(
-        geometry, {frame.camera: (frame, locate_holes(networks, frame, _LEAST_HINT)) for frame in frames}
-    )
+    finds = {frame.camera: (frame, locate_holes(networks, frame, _LEAST_HINT)) for frame in frames}
+    answer = find_target(geometry, finds)
+    # One hole in half light can be outlined too small at first, and right when looked at again.
+    target = answer if isinstance(answer, Target) else find_target(geometry, finds, _MOST_FIRST_STRAIN)
     if isinstance(target, str):
-        return target
-    # Now that it is known which way round each casting lies, the U-Net can do its best.
+        return answer
+    # Now that it is known how large each casting is and which way round it lies, the U-Net can do its best.
     times_s = {frame.camera: frame.time_s for frame in frames}
     rims = follow_holes(geometry, networks, [(frame, target.fit.pose) for frame in frames])
     by_view = {(sighting.camera, sighting.corner): sighting for sighting in target.sightings}
     by_view |= {view: rim.sighting(*view, times_s[view[0]]) for view, rim in rims.items()}
     fit = solve_pose(geometry, sightings := tuple(by_view.values()), target.fit.pose)
-    return Target(fit, sightings) if fit.is_consistent else target
+    return Target(fit, sightings) if fit.is_consistent else answer
 
 
 def follow_holes(

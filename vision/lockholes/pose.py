@@ -41,9 +41,13 @@ class PoseFit:
         return f"too uncertain to land on at the {corners} (±{1000 * self.sigma_m:.0f} mm)" if corners else ""
 
     @property
+    def strain(self) -> float:
+        """The misfit as a share of the most that is believable, which is generous, as real errors have long tails."""
+        return self.misfit / (25 + 4 * self.spare_measurements)
+
+    @property
     def is_consistent(self) -> bool:
-        """Generous, as real errors have long tails; a hole that is not the target's misses by far more."""
-        return self.misfit < 25 + 4 * self.spare_measurements
+        return self.strain < 1
 
 
 def solve_pose(geometry: HoleGeometry, sightings: Sequence[Sighting], guess: Floats | None = None) -> PoseFit:

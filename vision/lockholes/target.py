@@ -50,9 +50,9 @@ class _Candidate:
         return self.sighting.camera, self.sighting.corner
 
 
-def find_target(geometry: HoleGeometry, finds: Finds) -> Target | str:
+def find_target(geometry: HoleGeometry, finds: Finds, most_strain: float = 1.0) -> Target | str:
     """The container whose holes lie nearest to the twistlocks, or the reason why there is none."""
-    answer = _best_fit(geometry, finds, _MOST_TRIES)
+    answer = _best_fit(geometry, finds, _MOST_TRIES, most_strain)
     # A fit that is strained, or that leaves a hole out, may be making the best of crossed cables.
     to_beat = (0, -math.inf)
     if isinstance(answer, Target):
@@ -64,13 +64,13 @@ def find_target(geometry: HoleGeometry, finds: Finds) -> Target | str:
     crossed = ""
     for swaps in _swaps(finds):
         partner = dict([*swaps, *(pair[::-1] for pair in swaps)])
-        swapped = _best_fit(geometry, {name: finds[partner.get(name, name)] for name in finds}, 3)
+        swapped = _best_fit(geometry, {name: finds[partner.get(name, name)] for name in finds}, 3, 1.0)
         if isinstance(swapped, Target) and (merit := (len(swapped.sightings), -swapped.fit.misfit)) > to_beat:
             to_beat, crossed = merit, ", and ".join(f"{one} with {other}" for one, other in swaps)
     return f"the camera cables look crossed: the lockholes would fit after swapping {crossed}" if crossed else answer
 
 
-def _best_fit(geometry: HoleGeometry, finds: Finds, tries: int) -> Target | str:
+def _best_fit(geometry: HoleGeometry, finds: Finds, tries: int, most_strain: float) -> Target | str:
     size = f"{geometry.size_ft} ft"
     candidates = [_candidate(geometry, name, frame, hole) for name, (frame, holes) in finds.items() for hole in holes]
     if not candidates:
@@ -87,7 +87,7 @@ def _best_fit(geometry: HoleGeometry, finds: Finds, tries: int) -> Target | str:
     for chosen in itertools.islice(_choices(list(by_view.values())), tries):
         sightings, matched = tuple(found.sighting for found in chosen), {found.view for found in chosen}
         fit = solve_pose(geometry, sightings)
-        if not fit.is_consistent or fit.pose[Z] > 0.05 or abs(fit.pose[YAW]) > _MOST_YAW_RAD:
+        if not fit.strain < most_strain or fit.pose[Z] > 0.05 or abs(fit.pose[YAW]) > _MOST_YAW_RAD:
             if len(chosen) == len(by_view):
                 reason = f"the lockholes do not fit a {size} container: check the spreader's size and the mounts"
             continue
