@@ -12,7 +12,6 @@ from cranepilot.sim.render.sensor import Sensor
 from cranepilot.sim.render.studio import Studio
 from cranepilot.sim.scene import WEATHERS, Container, Snapshot
 from cranepilot.sim.synth.lockholes import true_holes
-from cranepilot.vision.lockholes.locate import locate_holes
 from cranepilot.vision.rig import load_rig
 
 CAMERA = load_rig("corners")["front_left"]
@@ -71,10 +70,12 @@ def test_the_spreaders_corner_hides_the_hole_at_the_end():
     assert shown(0.1) == []
 
 
-def test_a_blocked_hole_is_drawn_filled(networks):
-    def holes_found(blocked_hole):
+def test_a_blocked_hole_is_drawn_filled():
+    def inside(blocked_hole):
         snapshot = snapshot_at(1.0)
         snapshot = replace(snapshot, containers=(replace(snapshot.containers[0], blocked_hole=blocked_hole),))
-        return len(locate_holes(networks, Studio(1, "overcast").frame(CAMERA, snapshot, 0)))
+        frame = Studio(1, "overcast").frame(CAMERA, snapshot, 0)
+        x, y = true_holes(frame, whole(frame))[0].centre_px.astype(int)
+        return frame.read(Window(x - 20, y - 10, x + 20, y + 10)).mean()
 
-    assert (holes_found(None), holes_found(0)) == (1, 0)
+    assert inside(0) > 1.3 * inside(None)

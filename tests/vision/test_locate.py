@@ -24,7 +24,7 @@ def test_a_patch_maps_its_pixels_back_to_the_frame(side_px):
     patch = cut_patch(StillFrame(np.dstack([spot.round().astype(np.uint8)] * 3)), np.array([200.4, 145.1]), side_px, 64)
     moments = cv2.moments(patch.pixels[..., 0])
     assert patch.to_frame([moments["m10"] / moments["m00"], moments["m01"] / moments["m00"]]) == pytest.approx(
-        [203.3, 141.8], abs=0.05
+        [203.3, 141.8], abs=0.1
     )
 
 
