@@ -32,7 +32,7 @@ from cranepilot.vision.lockholes.rim import Rim
 from cranepilot.vision.preprocess import cut_patch
 from cranepilot.vision.rig import Rig, RigCamera
 
-_SHOT_S = 0.15
+_SHOT_S = 0.25
 _MOST_SHOTS = 200
 _TILE_PX, _YARD_PX, _BAR_PX = 180, (440, 360), 56
 _TILE_M = 0.62
@@ -137,7 +137,7 @@ def _yard(frame: RenderedFrame) -> Image:
 
 
 def _tile(frame: Frame, aim_px: Floats, rim: Rim | None) -> Image:
-    side_px = min(math.dist(aim_px[0], aim_px[len(aim_px) // 2]) * _TILE_M / APERTURE_LENGTH_M, 2.6 * _TILE_PX)
+    side_px = min(math.dist(aim_px[0], aim_px[len(aim_px) // 2]) * _TILE_M / APERTURE_LENGTH_M, 2.0 * _TILE_PX)
     patch = cut_patch(frame, aim_px.mean(axis=0), side_px, _TILE_PX)
     draw_line(patch.pixels, patch.from_frame(aim_px), _AIM, closed=True)
     if rim:

@@ -37,9 +37,8 @@ def fills(box_px: Floats, size_px: tuple[int, int]) -> bool:
 def strongest(boxes_px: Floats, scores: Floats) -> list[int]:
     """Best first, without those whose centre lies in a better box or the reverse: holes never overlap."""
     centres, reaches = centre_of(boxes_px), size_of(boxes_px) / 2
-    kept: list[int] = []
-    for index in np.argsort(-scores).tolist():
-        apart = np.abs(centres[kept] - centres[index]) > np.maximum(reaches[kept], reaches[index])
-        if apart.any(axis=1).all():
-            kept.append(index)
+    kept, left = [], np.argsort(-scores)
+    while len(left):
+        kept.append(best := int(left[0]))
+        left = left[(np.abs(centres[left] - centres[best]) > np.maximum(reaches[left], reaches[best])).any(axis=1)]
     return kept

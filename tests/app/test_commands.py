@@ -31,7 +31,7 @@ def test_demo_shows_its_progress_and_leaves_a_gif(cranepilot, tmp_path):
     assert move["states"] == ["idle", "acquire", "align", "descend", "land", "lock", "done"]
     assert "descend  x" in done.stderr
     with Image.open(tmp_path / "landing-2.gif") as film:
-        assert film.n_frames > 30
+        assert film.n_frames > 20
 
 
 def test_locate_keeps_the_order_and_goes_on_past_bad_images(cranepilot, corner_views, tmp_path):

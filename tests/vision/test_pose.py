@@ -108,6 +108,14 @@ def test_the_gap_between_two_containers_is_not_a_container(rig):
     )
 
 
+def test_the_many_holes_of_a_lower_tier_do_not_crowd_out_the_target():
+    geometry = HoleGeometry(load_rig("corners"), 20)
+    lower = [pose_at(5.8, x_m=6.458 * bay, y_m=2.838 * row) for bay in (-1, 0, 1) for row in (-1, 0, 1) if bay or row]
+    assert find_target(geometry, finds_of(geometry, *lower, pose_at(3))).fit.pose[:3] == pytest.approx(
+        pose_at(3)[:3], abs=1e-3
+    )
+
+
 def test_a_false_hole_or_a_dead_camera_costs_only_that_view(corners):
     finds = finds_of(corners, pose_at(1.5))
     for holes in ([], finds_of(corners, pose_at(1.5, x_m=-0.5))["rear_left"][1]):

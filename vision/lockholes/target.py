@@ -25,6 +25,8 @@ _NEAREST_NEIGHBOUR_M = 0.25
 _LEAST_FACING = -0.4
 _SURE_SCORE = 0.8
 _MOST_TRIES = 40
+# A hole nearer than this speaks for its set. A lower tier shows more holes than the target does, but further off.
+_WORTH_M = 0.9
 
 # Each camera's frame, and the holes found in it.
 Finds = Mapping[str, tuple[Frame, Sequence[FoundHole]]]
@@ -118,12 +120,12 @@ def _implausibility(candidate: _Candidate) -> float:
 
 
 def _choices(by_view: list[list[_Candidate]]) -> Iterator[tuple[_Candidate, ...]]:
-    """Sets of at most one hole per view that could be one container's: the fullest first, and of those the nearest."""
+    """Sets of at most one hole per view that could be one container's: those with many near holes first."""
     sets: list[tuple[_Candidate, ...]] = [()]
     for candidates in by_view:
         sets += [(*kept, new) for kept in sets for new in candidates[:3] if all(_could_pair(new, old) for old in kept)]
-        sets.sort(key=lambda chosen: (-len(chosen), sum(map(_implausibility, chosen))))
-        del sets[10 * _MOST_TRIES : -1]
+        sets.sort(key=lambda chosen: sum(_implausibility(found) - _WORTH_M for found in chosen))
+        sets = [(), *filter(None, sets[: 10 * _MOST_TRIES])]
     for chosen in sets:
         enough = (
             len({found.sighting.corner for found in chosen}) >= 2

@@ -28,6 +28,6 @@ class CspBlock(nn.Module):
 
     def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
         entered = self.enter(features)
-        first = self.first(entered.chunk(2, dim=1)[1])
+        first = self.first(entered[:, entered.shape[1] // 2 :])
         detour = self.merge(torch.cat([self.second(first), first], dim=1))
         return torch.cat([entered, detour], dim=1), detour

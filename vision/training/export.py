@@ -8,6 +8,7 @@ from typing import Any
 import onnx
 import torch
 from onnx import numpy_helper
+from onnxscript.optimizer import remove_unused_nodes
 from torch import nn
 
 from cranepilot.core.errors import InputError
@@ -37,6 +38,12 @@ def export(network: nn.Module, preset: DetectorPreset | RimPreset, path: Path) -
         program = torch.onnx.export(plain, (example,), dynamic_shapes=(free,), optimize=False, verbose=False)
     assert program is not None
     model = program.model_proto
+    # The exporter gives each convolution a bias of zeros made at run time, which stops ONNX Runtime from fusing it.
+    weights = {tensor.name for tensor in model.graph.initializer}
+    for node in model.graph.node:
+        if node.op_type == "Conv" and node.input[-1] not in weights:
+            del node.input[2:]
+    remove_unused_nodes(model)
     # The exporter notes source lines and paths of the machine that it ran on.
     entries: list[Any] = [model, model.graph, *model.graph.node, *model.graph.input, *model.graph.output]
     for entry in entries:
