@@ -21,6 +21,26 @@ _LATENCY_S = 0.08
 Expose = Callable[[RigCamera, Snapshot, int], Frame]
 
 
+@dataclass(frozen=True)
+class Exposure:
+    """All of a simulated frame but its pixels."""
+
+    true_camera: RigCamera
+    snapshot: Snapshot
+
+    @property
+    def camera(self) -> str:
+        return self.true_camera.name
+
+    @property
+    def time_s(self) -> float:
+        return self.snapshot.time_s
+
+    @property
+    def size_px(self) -> tuple[int, int]:
+        return self.true_camera.lens.size_px
+
+
 class Shutter(Camera, Protocol):
     """A camera that is shown the yard whenever it is due."""
 

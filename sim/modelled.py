@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import groupby
 from typing import NamedTuple
 
@@ -11,12 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cranepilot.core.arrays import Floats, Image
-from cranepilot.core.container import HOLE_FROM_END_M, WIDTH_M, aperture_outline_m, hole_centres_m
+from cranepilot.core.container import HOLE_FROM_END_M, WIDTH_M, hole_centres_m
 from cranepilot.core.transforms import apply, invert
 from cranepilot.hal.cameras.frame import Frame, Window
-from cranepilot.sim.cameras import FRAME_S, black_image
+from cranepilot.sim.cameras import FRAME_S, Exposure, black_image
 from cranepilot.sim.ip_cameras import IpFrame
-from cranepilot.sim.scene import Container, Snapshot, aimed_holes_m
+from cranepilot.sim.scene import RIM_M, Container, Snapshot, aimed_holes_m
 from cranepilot.vision.lockholes.geometry import HoleGeometry
 from cranepilot.vision.lockholes.sighting import Observation, Predict, Sighting
 from cranepilot.vision.rig import Rig, RigCamera
@@ -31,30 +30,13 @@ _SEARCH_EVERY_S = 0.5
 _SAME_INSTANT_S = 0.2
 # Beyond this ray no built-in lens sees, and its polynomial may fold points back into the picture.
 _WIDEST_RAY = 1.5
-_RIM_M = np.pad(aperture_outline_m(), ((0, 0), (0, 1)))
 # This much of the casting round a hole must be in sight, which a carried box ends at a gap of 1.8 m.
 _SURROUND_M = np.array([[0.081, 0, 0], [-0.081, 0, 0], [0, 0.05, 0], [0, -0.05, 0]])
 _TALLER_M = 0.05
 
 
-@dataclass(frozen=True)
-class UnrenderedFrame:
+class UnrenderedFrame(Exposure):
     """It carries the truth instead of pixels, and reads as black."""
-
-    true_camera: RigCamera
-    snapshot: Snapshot
-
-    @property
-    def camera(self) -> str:
-        return self.true_camera.name
-
-    @property
-    def time_s(self) -> float:
-        return self.snapshot.time_s
-
-    @property
-    def size_px(self) -> tuple[int, int]:
-        return self.true_camera.lens.size_px
 
     def read(self, window: Window, step: int = 1) -> Image:
         return black_image(((window.x1 - window.x0) // step, (window.y1 - window.y0) // step))
@@ -119,7 +101,7 @@ class ModelledPerception:
         # As (camera, corner, point, xyz).
         cameras_from_target = np.array([mount.camera_from_spreader for mount in mounts]) @ spreader_from_target
         turns, shifts_m = cameras_from_target[:, None, :3, :3], cameras_from_target[:, None, None, :3, 3]
-        points_m = (on_target_m[:, None] + _RIM_M) @ turns.mT + shifts_m
+        points_m = (on_target_m[:, None] + RIM_M) @ turns.mT + shifts_m
         x_m, y_m, z_m = points_m[:, :, 0].transpose(2, 0, 1)
         seen = in_reach & (np.hypot(x_m, y_m) <= _WIDEST_RAY * z_m)
         tall_m = target.top_m + _TALLER_M

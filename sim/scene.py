@@ -14,6 +14,7 @@ from cranepilot.core.container import (
     HOLE_FROM_SIDE_M,
     HOLE_SPACING_ACROSS_M,
     HOLE_SPACING_ALONG_M,
+    aperture_outline_m,
     hole_centres_m,
 )
 from cranepilot.core.transforms import apply, invert
@@ -21,6 +22,7 @@ from cranepilot.core.transforms import apply, invert
 Weather = Literal["sun", "overcast", "rain", "night"]
 WEATHERS: tuple[Weather, ...] = get_args(Weather)
 
+RIM_M = np.pad(aperture_outline_m(), ((0, 0), (0, 1)))  # xyz about its hole's centre
 TWISTLOCK_HEAD_M = (0.104, 0.056)
 TWISTLOCK_TIP_BELOW_M = 0.110
 

@@ -40,8 +40,7 @@ def camera_sensors(shoot: Shoot) -> Iterator[Sensors]:
     from cranepilot.vision.lockholes.networks import Networks
     from cranepilot.vision.lockholes.tracker import LockholeTracker
 
-    with Studio(shoot.seed, shoot.weather) as studio:
-        yield Sensors(studio.frame, LockholeTracker(shoot.rig, shoot.networks or Networks()))
+    yield Sensors(Studio(shoot.seed, shoot.weather).frame, LockholeTracker(shoot.rig, shoot.networks or Networks()))
 
 
 @contextmanager

@@ -54,13 +54,6 @@ class Lens:
         rays: Floats = (found.reshape(points.shape) - self.matrix[:2, 2]) / self.matrix.diagonal()[:2]
         return rays
 
-    def sees(self, points_in_camera_m: Floats) -> bool:
-        """Whether every point is in front of the lens and inside the picture."""
-        if points_in_camera_m[..., 2].min() <= 0:
-            return False
-        rays = points_in_camera_m[..., :2] / points_in_camera_m[..., 2:]
-        return bool(self.shows(rays, self.pixels(rays)).all())
-
     def shows(self, rays: Floats, pixels: Floats) -> NDArray[np.bool_]:
         """Which rays are in the picture, given the pixels that they fall on."""
         inside = ((pixels >= 0) & (pixels <= np.subtract(self.size_px, 1))).all(axis=-1)

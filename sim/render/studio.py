@@ -3,7 +3,6 @@
 import zlib
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
-from typing import Self
 
 import cv2
 import numpy as np
@@ -11,6 +10,7 @@ import numpy as np
 from cranepilot.core.arrays import Floats, Image
 from cranepilot.core.transforms import rotation_zyx, transform
 from cranepilot.hal.cameras.frame import Window
+from cranepilot.sim.cameras import Exposure
 from cranepilot.sim.render.lighting import Lighting, draw_lighting
 from cranepilot.sim.render.materials import ground_material, spreader_material
 from cranepilot.sim.render.renderer import View, shared_renderer
@@ -37,15 +37,9 @@ class Studio:
         self._sensors: dict[str, Sensor] = {}
         self._staged: tuple[Snapshot, Stage] | None = None
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._staged = None
-
     def frame(self, camera: RigCamera, snapshot: Snapshot, index: int) -> "RenderedFrame":
         """What the camera, on its true mount, records of the snapshot. `index` fixes the noise."""
-        return RenderedFrame(self, camera, snapshot, index)
+        return RenderedFrame(camera, snapshot, self, index)
 
     def sensor(self, camera: RigCamera) -> Sensor:
         if camera.name not in self._sensors:
@@ -61,23 +55,9 @@ class Studio:
 
 
 @dataclass(frozen=True)
-class RenderedFrame:
+class RenderedFrame(Exposure):
     studio: Studio
-    true_camera: RigCamera
-    snapshot: Snapshot
     index: int
-
-    @property
-    def camera(self) -> str:
-        return self.true_camera.name
-
-    @property
-    def time_s(self) -> float:
-        return self.snapshot.time_s
-
-    @property
-    def size_px(self) -> tuple[int, int]:
-        return self.true_camera.lens.size_px
 
     @cached_property
     def world_from_camera(self) -> Floats:

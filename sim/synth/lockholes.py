@@ -11,19 +11,18 @@ from joblib import Parallel, delayed
 from numpy.typing import NDArray
 
 from cranepilot.core.arrays import Floats, Image
-from cranepilot.core.container import APERTURE_LENGTH_M, aperture_outline_m
+from cranepilot.core.container import APERTURE_LENGTH_M
 from cranepilot.core.files import replacing
 from cranepilot.core.transforms import apply, invert, looking_at, rotation_zyx, transform
 from cranepilot.hal.cameras.frame import Window, whole
 from cranepilot.sim.render.studio import RenderedFrame, Studio
-from cranepilot.sim.scene import WEATHERS, Snapshot, Weather, spreader_blocks
+from cranepilot.sim.scene import RIM_M, WEATHERS, Snapshot, Weather, spreader_blocks
 from cranepilot.sim.synth.scenes import draw_snapshot
 from cranepilot.vision.labels.labelme import write_labelme
 from cranepilot.vision.labels.model import Hole
 from cranepilot.vision.rig import Rig, RigCamera, load_rig
 
 TILE_PX = 192
-_RIM_M = np.pad(aperture_outline_m(), ((0, 0), (0, 1)))
 _SMALLEST_HOLE_PX = 11
 # Hard light turns the chamfer into part of the dark patch, which is the hardest thing to learn.
 _WEATHERS: tuple[Weather, ...] = (*WEATHERS, "sun", "sun", "night")
@@ -61,7 +60,7 @@ def true_holes(frame: RenderedFrame, window: Window, step: int = 1) -> list[Hole
     for container in frame.snapshot.containers:
         for hole_m in container.holes_m:
             inboard_m = hole_m - 0.03 * np.sign(hole_m)
-            in_world_m = apply(container.world_from_container, np.vstack([hole_m + _RIM_M, hole_m, inboard_m]))
+            in_world_m = apply(container.world_from_container, np.vstack([hole_m + RIM_M, hole_m, inboard_m]))
             in_camera_m = apply(camera_from_world, in_world_m)
             if np.any(np.abs(in_camera_m[:, :2]) > 1.6 * in_camera_m[:, 2:]):
                 continue
