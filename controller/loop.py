@@ -21,8 +21,9 @@ def run_loop(
     due_s = clock.now_s()
     while True:
         frames = [frame for camera in cameras if (frame := camera.latest())]
-        size_ft = pilot.size_ft
-        observation = perception.observe(frames, size_ft, pilot.predict) if frames and size_ft else Observation()
+        observation = Observation()
+        if frames and (size_ft := pilot.size_ft):
+            observation = perception.observe(frames, size_ft, pilot.predict, pilot.least_depth_m)
         # Read after perception, which may have taken a while.
         now_s = clock.now_s()
         status = receiver.poll(link.receive(), now_s)

@@ -41,6 +41,12 @@ class Pilot:
         track = self._senses.track if self._senses and self._machine.state in WATCHING else None
         return track.geometry.size_ft if track and not track.behind_load else None
 
+    @property
+    def least_depth_m(self) -> float:
+        """How far below the spreader the holes must be to show past a carried box."""
+        task, load = self._supervisor.task, self._senses.track.load if self._senses else None
+        return load.height_m + task.settings.hidden_below_m if task and load else 0.0
+
     def predict(self, time_s: float) -> Floats | None:
         return self._senses.track.predict(time_s) if self._senses else None
 

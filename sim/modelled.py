@@ -63,7 +63,7 @@ class ModelledPerception:
         self._newest: dict[str, Frame] = {}
         self._searched_s = -math.inf
 
-    def observe(self, frames: Sequence[Frame], size_ft: int, predict: Predict) -> Observation:
+    def observe(self, frames: Sequence[Frame], size_ft: int, predict: Predict, least_depth_m: float = 0) -> Observation:
         self._newest |= {frame.camera: frame for frame in frames}
         poses = {time_s: predict(time_s) for time_s in {frame.time_s for frame in frames}}
         if searching := all(pose is None for pose in poses.values()):

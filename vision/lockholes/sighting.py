@@ -31,5 +31,8 @@ Predict = Callable[[float], Floats | None]
 
 
 class Perception(Protocol):
-    def observe(self, frames: Sequence[Frame], size_ft: int, predict: Predict) -> Observation:
-        """Sight the holes where `predict` puts them; without a prediction, search whole frames for the target."""
+    def observe(self, frames: Sequence[Frame], size_ft: int, predict: Predict, least_depth_m: float = 0) -> Observation:
+        """Sight the holes where `predict` puts them; without a prediction, search whole frames for the target.
+
+        No hole that matters lies less than `least_depth_m` below the spreader.
+        """

@@ -15,6 +15,7 @@ from cranepilot.vision.lockholes.geometry import YAW, HoleGeometry, Z
 from cranepilot.vision.lockholes.locate import FoundHole
 from cranepilot.vision.lockholes.pose import PoseFit, solve_pose
 from cranepilot.vision.lockholes.sighting import Sighting
+from cranepilot.vision.lockholes.turns import View
 
 _FARTHEST_M = 1.1  # from its twistlock; any further and a hole is nearer to being a neighbour's
 _MOST_YAW_RAD = math.radians(8)
@@ -30,7 +31,6 @@ _WORTH_M = 0.9
 
 # Each camera's frame, and the holes found in it.
 Finds = Mapping[str, tuple[Frame, Sequence[FoundHole]]]
-View = tuple[str, int]  # a camera and a corner
 
 
 @dataclass(frozen=True)
