@@ -27,6 +27,11 @@ CORNER_NAMES = ("front_left", "front_right", "rear_left", "rear_right")
 CORNER_SIGNS = np.array([[1.0, 1.0], [1.0, -1.0], [-1.0, 1.0], [-1.0, -1.0]])
 
 
+def half_spacings_m(size_ft: int) -> tuple[float, float]:
+    """The front left hole's x and y."""
+    return HOLE_SPACING_ALONG_M[size_ft] / 2, HOLE_SPACING_ACROSS_M / 2
+
+
 def hole_centres_m(size_ft: int, along_error_m: float = 0.0, across_error_m: float = 0.0) -> Floats:
     """The four lockholes in the container's frame, which are also the twistlocks in the spreader's."""
     centres = np.zeros((4, 3))

@@ -1,14 +1,13 @@
 """The planner seam: from how the spreader swings to what the gantry, trolley and skew drives should do."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
 
-import numpy as np
-
 from cranepilot.controller.crane import Crane
 from cranepilot.core.arrays import Floats
-from cranepilot.core.container import hole_centres_m
+from cranepilot.core.container import half_spacings_m
 
 # Where x, y and yaw sit in a pose vector, and their drives in `Speeds`.
 SWAYING = [0, 1, 3]
@@ -43,5 +42,6 @@ MakePlanner = Callable[[Crane], Planner]
 
 def corner_error_m(size_ft: int, places: Floats) -> float:
     """The worst over all corners and all rows of (x, y, yaw)."""
-    corners = hole_centres_m(size_ft)[:, :2] @ [1, 1j]
-    return float(np.abs(places[:, :2] @ [[1], [1j]] + 1j * places[:, 2:] * corners).max())
+    along_m, across_m = half_spacings_m(size_ft)
+    errors_m = [math.hypot(abs(x) + abs(yaw) * across_m, abs(y) + abs(yaw) * along_m) for x, y, yaw in places.tolist()]
+    return math.inf if math.isnan(sum(errors_m)) else max(errors_m)

@@ -14,6 +14,7 @@ import numpy as np
 from cranepilot.core.arrays import Floats
 from cranepilot.core.container import CORNER_SIGNS, aperture_outline_m, hole_centres_m
 from cranepilot.core.transforms import apply, invert, rotation_zyx
+from cranepilot.core.vectors import Vector, cross, plus, scaled
 from cranepilot.vision.lockholes.sighting import Sighting
 from cranepilot.vision.rig import Rig
 
@@ -25,12 +26,14 @@ SHAPE_SIGMAS = np.array([math.radians(0.1), math.radians(0.2), 0.002, 0.0015, 0.
 
 _RIM = cv2.moments(aperture_outline_m().astype(np.float32) * 1000)
 _RIM_AREA_M2 = _RIM["m00"] * 1e-6
-_RIM_VARIANCES_M2 = np.array([_RIM["mu20"], _RIM["mu02"]]) / _RIM["m00"] * 1e-6
+_ALONG_VARIANCE_M2, _ACROSS_VARIANCE_M2 = (_RIM[moment] / _RIM["m00"] * 1e-6 for moment in ("mu20", "mu02"))
 # A hole's size is known this well from wear alone, and its outline this many times worse than its centre.
 _SIZE_SIGMA = 0.008
 _SIZE_SIGMA_PER_CENTRE_SIGMA = 1.0
-_NEIGHBOUR_PIXELS = np.array([[0.0, 0.0], [1.0, 0.0], [0.0, 1.0]])
-_CROSS = np.cross(np.eye(3)[:, None], np.eye(3)[None])  # _CROSS[a, b] is axis a × axis b
+_NEAREST_M = 1e-3
+_HALF_SIGNS: list[list[float]] = (CORNER_SIGNS / 2).tolist()
+_FRAME = np.zeros((4, 8))
+_FRAME[:3, :3], _FRAME[3, 7] = np.eye(3), 1
 
 
 @dataclass(frozen=True)
@@ -49,9 +52,7 @@ class HoleGeometry:
         self.rig = rig
         self.size_ft = size_ft
         self.camera_from_spreader = {name: invert(camera.spreader_from_camera(size_ft)) for name, camera in rig.items()}
-        self._mount_sigmas = {
-            name: np.repeat([camera.position_sigma_m, camera.rotation_sigma_rad], 3) for name, camera in rig.items()
-        }
+        self._corners_m: list[list[float]] = hole_centres_m(size_ft)[:, :2].tolist()
 
     def holes_m(self, pose: Floats) -> Floats:
         """The four hole centres in the spreader frame."""
@@ -83,51 +84,54 @@ class HoleGeometry:
         units: Floats = axes / np.linalg.norm(axes, axis=1, keepdims=True)
         return units
 
+    def depths_m(self, pose: Floats) -> list[float]:
+        """How far each hole lies below the spreader's landing plane."""
+        _, _, z_m, _, pitch_rad, roll_rad, *_ = pose.tolist()
+        along, across = -math.sin(pitch_rad), math.cos(pitch_rad) * math.sin(roll_rad)
+        return [-z_m - along * x_m - across * y_m for x_m, y_m in self._corners_m]
+
     def measured(self, sightings: Sequence[Sighting]) -> tuple[Floats, Floats]:
         """Each sighting's look with the lens taken out, and its sigmas."""
-        looks, sigmas = np.empty((2, len(sightings), 3))
-        for row, sighting in enumerate(sightings):
-            ray, right, below = self.rig[sighting.camera].lens.rays(_NEIGHBOUR_PIXELS + sighting.centre_px)
-            (a, b), (c, d) = right - ray, below - ray
-            ray_per_px = math.sqrt(abs(a * d - b * c))
-            size_px = math.sqrt(sighting.area_px2)
+        rows = []
+        for sighting in sightings:
+            lens, size_px = self.rig[sighting.camera].lens, math.sqrt(sighting.area_px2)
+            x, y = lens.ray(sighting.centre_px)
+            ray_per_px = 1 / lens.scale_px(x, y)
             size_sigma = math.hypot(_SIZE_SIGMA, _SIZE_SIGMA_PER_CENTRE_SIGMA * sighting.sigma_px / size_px)
-            looks[row] = *ray, math.log(size_px * ray_per_px)
-            sigmas[row] = sighting.sigma_px * ray_per_px, sighting.sigma_px * ray_per_px, size_sigma
-        return looks, sigmas
+            ray_sigma = sighting.sigma_px * ray_per_px
+            rows.append((x, y, math.log(size_px * ray_per_px), ray_sigma, ray_sigma, size_sigma))
+        table = np.array(rows)
+        return table[:, :3], table[:, 3:]
 
     def expected(self, pose: Floats, views: Sequence[tuple[str, int]]) -> Looks:
         """The looks of (camera, corner) pairs at a pose."""
-        corners = [corner for _, corner in views]
-        cameras = np.array([self.camera_from_spreader[name] for name, _ in views])
-        turns, rotation = cameras[:, :3, :3], _rotation(pose)
-        arms = self.holes_m(pose)[corners] - pose[:3]
-        centres = (turns @ (arms + pose[:3])[..., None])[..., 0] + cameras[:, :3, 3]
-        axes = turns @ rotation
-        depths = np.maximum(centres[:, 2:], 1e-3)
-        rays = centres[:, :2] / depths
-        normals = axes[:, :, 2]
-        heights = np.minimum(np.sum(normals * centres, axis=1, keepdims=True), -1e-3)
-
-        by_centre = np.zeros((len(views), 3, 3))
-        by_centre[:, 0, 0] = by_centre[:, 1, 1] = 1 / depths[:, 0]
-        by_centre[:, :2, 2] = -rays / depths
-        by_centre[:, 2] = normals / heights / 2
-        by_centre[:, 2, 2] -= 1.5 / depths[:, 0]
-        # In perspective the near half of a hole looks larger, which pulls its centroid up to 2 mm off its centre.
-        pull = by_centre[:, :2] @ axes[:, :, :2] @ (-4 * _RIM_VARIANCES_M2 * axes[:, 2, :2] / depths)[..., None]
-        log_sizes = np.log(-_RIM_AREA_M2 * heights / depths**3) / 2 + pose[GAUGE]
-
-        moves = np.zeros((len(views), 3, POSE_SIZE))
-        moves[:, :, :3] = np.eye(3)
-        spins = np.array([[0, 0, 1], [-math.sin(pose[YAW]), math.cos(pose[YAW]), 0], rotation[:, 0]])
-        moves[:, :, YAW:ALONG] = np.einsum("sa,nb,abc->ncs", spins, arms, _CROSS)
-        moves[:, :, ALONG:GAUGE] = rotation[:, :2] * CORNER_SIGNS[corners][:, None] / 2
-        by_pose = by_centre @ turns @ moves
-        by_pose[:, 2, GAUGE] = 1
-        by_mount = np.concatenate([by_centre, by_centre @ np.einsum("nb,abc->nca", centres, _CROSS)], axis=2)
-        by_mount *= np.array([self._mount_sigmas[name] for name, _ in views])[:, None]
-        return Looks(np.hstack([rays + pull[..., 0], log_sizes]), by_pose, by_mount)
+        x_m, y_m, z_m, yaw_rad, pitch_rad, roll_rad, along_m, across_m, gauge = pose.tolist()
+        # As columns: the spreader's axes, the container's, the one that it pitches about, and its centre.
+        frame = _FRAME.copy()
+        frame[:3, 3:6] = rotation_zyx(yaw_rad, pitch_rad, roll_rad)
+        frame[:3, 6:] = (-math.sin(yaw_rad), x_m), (math.cos(yaw_rad), y_m), (0, z_m)
+        values: list[float] = []
+        by_centre: list[float] = []
+        moves: list[float] = []  # of the hole in the camera's frame, for each of the pose's numbers, then the mount's
+        for name, corner in views:
+            in_camera = self.camera_from_spreader[name][:3].dot(frame).T.tolist()
+            forward, left, up, along, across, normal, pitching, middle = in_camera
+            (nominal_x_m, nominal_y_m), (end, side) = self._corners_m[corner], _HALF_SIGNS[corner]
+            arm = plus(scaled(along, nominal_x_m + end * along_m), scaled(across, nominal_y_m + side * across_m))
+            a, b, c = centre = plus(middle, arm)
+            x, y, log_size = look_of(centre, along, across, normal)
+            values += x, y, log_size + gauge
+            near, (size_a, size_b, size_c) = 1 / max(c, _NEAREST_M), scaled(normal, -0.5 / _height_m(centre, normal))
+            by_centre += near, 0, -a * near**2, 0, near, -b * near**2, size_a, size_b, size_c - 1.5 * near
+            moves += *forward, *left, *up, *cross(up, arm), *cross(pitching, arm), *cross(along, arm)
+            moves += *scaled(along, end), *scaled(across, side), 0, 0, 0
+            shift_m, turn_rad = self.rig[name].position_sigma_m, self.rig[name].rotation_sigma_rad
+            a, b, c = scaled(centre, turn_rad)
+            moves += shift_m, 0, 0, 0, shift_m, 0, 0, 0, shift_m, 0, -c, b, c, 0, -a, -b, a, 0
+        count = len(views)
+        derivatives = np.array(by_centre).reshape(count, 3, 3) @ np.array(moves).reshape(count, -1, 3).mT
+        derivatives[:, 2, GAUGE] = 1
+        return Looks(np.array(values).reshape(count, 3), derivatives[..., :POSE_SIZE], derivatives[..., POSE_SIZE:])
 
     def rough_position_m(self, sighting: Sighting) -> Floats:
         """A hole's place in the spreader frame from its size alone, good to a few percent of its distance."""
@@ -137,6 +141,22 @@ class HoleGeometry:
         depth_m = math.sqrt(_RIM_AREA_M2 * abs(ray[2])) / math.exp(log_size)
         position_m: Floats = spreader_from_camera[:3, 3] + depth_m * ray
         return position_m
+
+
+def look_of(centre_m: Vector, along: Vector, across: Vector, normal: Vector) -> Vector:
+    """The look of a hole, given its centre and its axes in the camera's frame."""
+    depth_m = max(centre_m[2], _NEAREST_M)
+    x, y = centre_m[0] / depth_m, centre_m[1] / depth_m
+    # In perspective the near half of a hole looks larger, which pulls its centroid up to 2 mm off its centre.
+    by_along, by_across = 4 * _ALONG_VARIANCE_M2 * along[2], 4 * _ACROSS_VARIANCE_M2 * across[2]
+    pull_x, pull_y, pull_z = plus(scaled(along, by_along / depth_m**2), scaled(across, by_across / depth_m**2))
+    log_size = math.log(_RIM_AREA_M2 * _height_m(centre_m, normal) / depth_m**3) / 2
+    return x - pull_x + x * pull_z, y - pull_y + y * pull_z, log_size
+
+
+def _height_m(centre_m: Vector, normal: Vector) -> float:
+    """Of the camera above a hole's plane."""
+    return max(-centre_m[0] * normal[0] - centre_m[1] * normal[1] - centre_m[2] * normal[2], _NEAREST_M)
 
 
 def _rotation(pose: Floats) -> Floats:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cranepilot.core.arrays import Floats
-from cranepilot.core.container import CORNER_NAMES, hole_centres_m
+from cranepilot.core.container import CORNER_NAMES, CORNER_SIGNS, half_spacings_m, hole_centres_m
 from cranepilot.vision.lockholes.geometry import POSE_SIZE, SHAPE_SIGMAS, YAW, HoleGeometry, X, Y, Z
 from cranepilot.vision.lockholes.sighting import Sighting
 
@@ -77,16 +77,17 @@ def solve_pose(geometry: HoleGeometry, sightings: Sequence[Sighting], guess: Flo
             break
     misfit = residuals @ np.linalg.solve(mount_covariance + np.diag(sigmas.ravel() ** 2), residuals)
     misfit += pose @ _PRIOR_INFORMATION @ pose
-    return PoseFit(pose, covariance, corner_sigmas_m(geometry.size_ft, covariance), float(misfit), looks.size - 4)
+    sigmas_m = np.array(corner_sigmas_m(geometry.size_ft, covariance))
+    return PoseFit(pose, covariance, sigmas_m, float(misfit), looks.size - 4)
 
 
-def corner_sigmas_m(size_ft: int, covariance: Floats) -> Floats:
+def corner_sigmas_m(size_ft: int, covariance: Floats) -> list[float]:
     """What a pose's covariance means at each corner, horizontally."""
-    x_m, y_m, _ = hole_centres_m(size_ft).T
-    along = covariance[X, X] - 2 * y_m * covariance[X, YAW] + y_m**2 * covariance[YAW, YAW]
-    across = covariance[Y, Y] + 2 * x_m * covariance[Y, YAW] + x_m**2 * covariance[YAW, YAW]
-    sigmas_m: Floats = np.sqrt(along + across)
-    return sigmas_m
+    of_x, of_y, _, of_yaw = covariance[: YAW + 1].tolist()
+    x_m, y_m = half_spacings_m(size_ft)
+    shared_m2 = of_x[X] + of_y[Y] + (x_m**2 + y_m**2) * of_yaw[YAW]
+    along_m2, across_m2 = -2 * y_m * of_x[YAW], 2 * x_m * of_y[YAW]
+    return [math.sqrt(shared_m2 + side * along_m2 + end * across_m2) for end, side in CORNER_SIGNS.tolist()]
 
 
 def _first_guess(geometry: HoleGeometry, sightings: Sequence[Sighting]) -> Floats:
