@@ -38,8 +38,10 @@ class Pilot:
     @property
     def size_ft(self) -> int | None:
         """The size of container to look for, or None while there is no point in looking."""
-        track = self._senses.track if self._senses and self._machine.state in WATCHING else None
-        return track.geometry.size_ft if track and not track.behind_load else None
+        state, track = self._machine.state, self._senses.track if self._senses else None
+        if not track or state not in WATCHING or track.behind_load or (state is State.LAND and not track.estimate):
+            return None
+        return track.geometry.size_ft
 
     @property
     def least_depth_m(self) -> float:

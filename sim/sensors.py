@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
 from cranepilot.sim.cameras import Expose
+from cranepilot.sim.error_model import fitted_model
 from cranepilot.sim.modelled import ModelledPerception, expose_unrendered
 from cranepilot.sim.scene import Weather
 from cranepilot.vision.lockholes.sighting import Perception
@@ -45,4 +46,4 @@ def camera_sensors(shoot: Shoot) -> Iterator[Sensors]:
 
 @contextmanager
 def modelled_sensors(shoot: Shoot) -> Iterator[Sensors]:
-    yield Sensors(expose_unrendered, ModelledPerception(shoot.rig, shoot.seed))
+    yield Sensors(expose_unrendered, ModelledPerception(shoot.rig, shoot.seed, shoot.weather, fitted_model()))

@@ -30,7 +30,7 @@ class Lens:
     matrix: Floats
     distortion: Floats  # OpenCV's order: k1, k2, p1, p2, k3, k4, k5, k6
 
-    @property
+    @cached_property
     def focal_px(self) -> float:
         return float(np.sqrt(self.matrix[0, 0] * self.matrix[1, 1]))
 

@@ -16,7 +16,8 @@ from cranepilot.core.files import replacing
 from cranepilot.core.transforms import apply, invert, looking_at, rotation_zyx, transform
 from cranepilot.hal.cameras.frame import Window, whole
 from cranepilot.sim.render.studio import RenderedFrame, Studio
-from cranepilot.sim.scene import RIM_M, WEATHERS, Snapshot, Weather, spreader_blocks
+from cranepilot.sim.scene import RIM_M, WEATHERS, Block, Snapshot, Weather, spreader_blocks
+from cranepilot.sim.sight import hides
 from cranepilot.sim.synth.scenes import draw_snapshot
 from cranepilot.vision.labels.labelme import write_labelme
 from cranepilot.vision.labels.model import Hole
@@ -77,17 +78,14 @@ def true_holes(frame: RenderedFrame, window: Window, step: int = 1) -> list[Hole
 
 def _hidden(snapshot: Snapshot, eye_m: Floats, points_m: Floats) -> NDArray[np.bool_]:
     """Which points have the spreader or a container between them and the eye."""
-    solids = [(snapshot.world_from_spreader, np.array(spreader_blocks(snapshot.spreader_size_ft)))]
+    solids = [(snapshot.world_from_spreader, spreader_blocks(snapshot.spreader_size_ft))]
     for container in snapshot.containers:
-        half_m = [*(container.holes_m[0, :2] + 0.08), container.height_m / 2 - 0.02]
-        solids.append((container.world_from_container, np.array([[[0, 0, -container.height_m / 2], half_m]])))
+        (x_m, y_m), half_m = (container.holes_m[0, :2] + 0.08).tolist(), container.height_m / 2
+        solids.append((container.world_from_container, [Block((0, 0, -half_m), (x_m, y_m, half_m - 0.02))]))
     hidden = np.zeros(len(points_m), bool)
     for world_from_solid, blocks in solids:
-        eye, points = (apply(invert(world_from_solid), place) for place in (eye_m, points_m))
-        faces = blocks[:, 0] + np.array([-1, 1])[:, None, None] * blocks[:, 1]
-        reach = (faces[:, :, None] - eye) / (points - eye + 1e-12)
-        enter, leave = reach.min(axis=0).max(axis=2), reach.max(axis=0).min(axis=2)
-        hidden |= ((enter < leave) & (enter > 0) & (enter < 1)).any(axis=0)
+        eye, points = (apply(invert(world_from_solid), place).tolist() for place in (eye_m, points_m))
+        hidden |= [any(hides(block, eye, point) for block in blocks) for point in points]
     return hidden
 
 

@@ -19,7 +19,7 @@ class LockholeTracker:
     def __init__(self, rig: Rig, networks: Networks) -> None:
         self._rig, self._networks = rig, networks
         self._geometries: dict[int, HoleGeometry] = {}
-        self._timer, self._turns = SearchTimer(), Turns()
+        self._timer, self.turns = SearchTimer(), Turns()
         # What the last frames showed, for displays.
         self.rims: dict[View, Rim] = {}
 
@@ -45,7 +45,7 @@ class LockholeTracker:
         holes = expected_holes(
             geometry, [(frame, pose) for frame, pose in predicted if pose[Z] < -_TWISTLOCK_IN_HOLE_M]
         )
-        self.rims = self._turns.take(
+        self.rims = self.turns.take(
             holes, lambda views: follow_holes(geometry, self._networks, {view: holes[view] for view in views})
         )
         return Observation(tuple(rim.sighting(*view, holes[view].frame.time_s) for view, rim in self.rims.items()))

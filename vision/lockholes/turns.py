@@ -21,6 +21,7 @@ class Turns:
     def __init__(self) -> None:
         self._turn = 0
         self._last_turns: dict[View, int] = {}
+        self.looked_at: list[View] = []  # in the last turn
 
     def take(self, views: Iterable[View], look: Callable[[list[View]], Mapping[View, Seen]]) -> dict[View, Seen]:
         """Look at one view in each half of the container, and at that half's others only if it shows nothing.
@@ -28,13 +29,15 @@ class Turns:
         `views` are those that the new frames should show. `look` returns those of its views that it saw.
         """
         halves = _halves(sorted(views, key=self._place_in_queue))
+        self.looked_at = [half[0] for half in halves]
         if not halves:
             return {}
         self._turn += 1
-        self._last_turns |= {half[0]: self._turn for half in halves}
-        seen = dict(look([half[0] for half in halves]))
+        self._last_turns |= dict.fromkeys(self.looked_at, self._turn)
+        seen = dict(look(self.looked_at))
         if others := [view for first, *rest in halves if first not in seen for view in rest]:
             seen |= look(others)
+            self.looked_at = self.looked_at + others
         return seen
 
     def _place_in_queue(self, view: View) -> tuple[int, float]:
