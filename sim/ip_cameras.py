@@ -18,7 +18,7 @@ from cranepilot.sim.scene import Snapshot
 from cranepilot.vision.rig import RigCamera
 
 _RATE_ERROR = 0.005
-_BAND_PX = 96  # this many rows share an instant
+_BAND_PX = 96  # about this many rows share an instant
 _BLOCK_PX = 16  # the codec's
 
 
@@ -64,7 +64,7 @@ class IpFrame:
         grain, (width, height) = _BLOCK_PX * step, (side // step * step for side in self.size_px)
         x0, y0 = window.x0 // grain * grain, window.y0 // grain * grain
         x1, y1 = min(width, math.ceil(window.x1 / grain) * grain), min(height, math.ceil(window.y1 / grain) * grain)
-        band_px = _BAND_PX * step
+        band_px = step * math.ceil((y1 - y0) / step / max(1, round((y1 - y0) / step / _BAND_PX)))
         bands = [Window(x0, top, x1, min(top + band_px, y1)) for top in range(y0, y1, band_px)]
         pixels = np.vstack([self.at_row((band.y0 + band.y1) / 2).read(band, step) for band in bands])
         _, packed = cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, self.jpeg_quality])

@@ -4,6 +4,7 @@ A mesh is rows of (x, y, z, normal x, y, z, surface), three rows to a triangle.
 """
 
 from enum import IntEnum
+from functools import cache
 from itertools import pairwise
 
 import numpy as np
@@ -39,20 +40,33 @@ class Surface(IntEnum):
     CAVITY = 4
 
 
-def _quads(corners: ArrayLike, surface: Surface) -> Floats:
-    """Quads whose corners run counter-clockwise seen from outside."""
-    quads = np.reshape(corners, (-1, 4, 3))
-    normals = np.cross(quads[:, 2] - quads[:, 0], quads[:, 3] - quads[:, 1])
+def _triangles(corners: ArrayLike, surface: Surface) -> Floats:
+    """Triangles whose corners run counter-clockwise seen from outside."""
+    points = np.reshape(corners, (-1, 3, 3))
+    normals = np.cross(points[:, 1] - points[:, 0], points[:, 2] - points[:, 0])
     normals /= np.maximum(np.linalg.norm(normals, axis=1, keepdims=True), 1e-12)
-    points = quads[:, [0, 1, 2, 0, 2, 3]].reshape(-1, 3)
-    return np.column_stack([points, normals.repeat(6, axis=0), np.full(len(points), surface)])
+    return np.column_stack([points.reshape(-1, 3), normals.repeat(3, axis=0), np.full(3 * len(points), surface)])
+
+
+def _quads(corners: ArrayLike, surface: Surface) -> Floats:
+    return _triangles(np.reshape(corners, (-1, 4, 3))[:, [0, 1, 2, 0, 2, 3]], surface)
+
+
+def _inside_out(mesh: Floats) -> Floats:
+    turned: Floats = mesh[::-1] * [1, 1, 1, -1, -1, -1, 1]
+    return turned
+
+
+@cache
+def _unit_box(surface: Surface) -> Floats:
+    top = np.array([[0.0, 0, 1], [1, 0, 1], [1, 1, 1], [0, 1, 1]])
+    return _quads([np.roll(face, turn, axis=1) for face in (top, top[::-1] * [1, 1, 0]) for turn in range(3)], surface)
 
 
 def _box(corner_m: ArrayLike, opposite_m: ArrayLike, surface: Surface = Surface.PAINT) -> Floats:
-    low, high = np.minimum(corner_m, opposite_m), np.maximum(corner_m, opposite_m)
-    top = np.array([[0, 0, 1], [1, 0, 1], [1, 1, 1], [0, 1, 1]])
-    faces = [np.roll(face, turn, axis=1) for face in (top, top[::-1] * [1, 1, 0]) for turn in range(3)]
-    return _quads(low + np.array(faces) * (high - low), surface)
+    low, high, mesh = np.minimum(corner_m, opposite_m), np.maximum(corner_m, opposite_m), _unit_box(surface).copy()
+    mesh[:, :3] = low + mesh[:, :3] * (high - low)
+    return mesh
 
 
 def _band(outer: Floats, inner: Floats, surface: Surface) -> Floats:
@@ -64,27 +78,34 @@ def _rectangle(low: Floats, high: Floats) -> Floats:
     return np.array([[high[0], low[1]], [high[0], high[1]], [low[0], high[1]], [low[0], low[1]]])
 
 
+def _pierced(outer: Floats, inner: Floats, surface: Surface) -> Floats:
+    """The level face between two convex rings, in the fewest triangles: slivers cost far more than their area."""
+    triangles = []
+    for ring, other, order in ((outer, inner, 1), (inner, outer, -1)):
+        following = np.roll(ring, -1, axis=0)
+        # Each edge joins the other ring's outermost point in its direction. The slight turn settles ties alike.
+        edges = (following - ring)[:, :2]
+        outwards = edges[:, ::-1] * [1, -1] + order * 1e-6 * edges
+        tips = other[(outwards @ other[:, :2].T).argmax(axis=1)]
+        triangles.append(np.stack([ring, following, tips][::order], axis=1))
+    return _triangles(np.vstack(triangles), surface)
+
+
 def _plate(face: Floats, cavity: Floats, throat: Floats, mouth: Floats, depths_m: tuple[float, float, float]) -> Floats:
     """One pierced wall, with z out of the casting and the aperture's centre at the origin. Outlines are convex."""
     bevel_m, chamfer_m, thickness_m = depths_m
     flat = face - np.sign(face) * bevel_m
-    angles = np.unique(np.concatenate([np.arctan2(*line.T[::-1]) for line in (flat, cavity, throat, mouth)]).round(2))
-    directions = np.column_stack([np.cos(angles), np.sin(angles)])
 
     def ring(outline: Floats, depth_m: float) -> Floats:
-        edges = np.roll(outline, -1, axis=0) - outline
-        normals = edges[:, ::-1] * [1, -1]
-        reach = 1 / (directions @ normals.T / np.sum(normals * outline, axis=1)).max(axis=1)
-        return np.column_stack([directions * reach[:, None], np.full(len(angles), -depth_m)])
+        return np.column_stack([outline, np.full(len(outline), -depth_m)])
 
-    skirt = np.column_stack([face, np.full(4, -bevel_m)])
     return np.vstack(
         [
-            _band(skirt, np.column_stack([flat - np.sign(face) * 0.001, np.zeros(4)]), Surface.WORN),
-            _band(ring(flat, 0), ring(mouth, 0), Surface.WORN),
+            _band(ring(face, bevel_m), ring(flat - np.sign(face) * 0.001, 0), Surface.WORN),
+            _pierced(ring(flat, 0), ring(mouth, 0), Surface.WORN),
             _band(ring(mouth, 0), ring(throat, chamfer_m), Surface.WORN),
             _band(ring(throat, chamfer_m), ring(throat, thickness_m), Surface.THROAT),
-            _band(ring(throat, thickness_m), ring(cavity, thickness_m), Surface.CAVITY),
+            _inside_out(_pierced(ring(cavity, thickness_m), ring(throat, thickness_m), Surface.CAVITY)),
         ]
     )
 
@@ -120,7 +141,7 @@ def casting_mesh(chamfer_m: float, bevel_m: float, floor_m: float) -> Floats:
     # The three blind walls, from outside and from inside.
     blind = slice(18, None)
     parts.append(_box(CASTING_LOW_M, CASTING_HIGH_M - bevel_m, Surface.WORN)[blind])
-    parts.append(_box(inner_low, inner_high, Surface.CAVITY)[blind][::-1] * [1, 1, 1, -1, -1, -1, 1])
+    parts.append(_inside_out(_box(inner_low, inner_high, Surface.CAVITY)[blind]))
     return np.vstack(parts)
 
 

@@ -63,7 +63,8 @@ class Renderer:
 
     def draw(self, stage: Stage, lighting: Lighting, view: View) -> Image:
         """The picture, with a fourth channel of no meaning."""
-        world_from_camera, ((x0, y0), (x1, y1)), size_px, multisample = view
+        world_from_camera, edge_rays, size_px, multisample = view
+        (x0, y0), (x1, y1) = edge_rays.tolist()
         depth = (_FAR_M + _NEAR_M) / (_FAR_M - _NEAR_M)
         clip_from_world = np.array(
             [
@@ -75,15 +76,17 @@ class Renderer:
         ) @ invert(world_from_camera)
 
         eye_m = world_from_camera[:3, 3]
+        corner_rays = np.array([[x0, y0, 1], [x1, y0, 1], [x0, y1, 1], [x1, y1, 1]]) @ world_from_camera[:3, :3].T
         light, place = np.zeros((2, 4, 4), np.float32)
         light[:, :3] = lighting.sky, lighting.sun, lighting.lamp, lighting.towards_sun
         light[:2, 3] = lighting.wetness, lighting.shadow_softness
-        places = np.array([[*eye_m, 1], [*(eye_m + lighting.lamp_from_camera_m), 1], [*lighting.towards_sun, 0]])
+        places = np.ones((3, 4))
+        places[:, :3], places[2, 3] = (eye_m, eye_m + lighting.lamp_from_camera_m, lighting.towards_sun), 0
         samples, picture = self._canvas(size_px, multisample)
         samples.viewport = (0, 0, *size_px)
         samples.use()
         samples.clear(0.6, 0.55, 0.5)
-        for part, shading_m in stage.in_view(clip_from_world, lighting.towards_sun):
+        for part, shading_m in stage.in_view(eye_m, corner_rays, lighting):
             program = self._programs[part.shader]
             place[:3], place[3], boxes_m = places @ part.part_from_world.T, part.detail, shading_m[:_MOST_SHADOW_BOXES]
             for name, rows in (("light", light), ("place", place), ("material", part.material.rows)):

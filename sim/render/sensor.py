@@ -1,5 +1,6 @@
 """What a real lens and sensor add to a clean picture. All of it is fixed by pixel, so windows agree with frames."""
 
+import math
 from dataclasses import dataclass
 from functools import cache
 
@@ -10,9 +11,9 @@ from cranepilot.core.arrays import Floats, Image
 from cranepilot.hal.cameras.frame import Window
 from cranepilot.sim.scene import Weather
 
-# Blur reads this far beyond a window, in the window's own pixels.
-BLUR_MARGIN_PX = 3
+MOST_BLUR_MARGIN_PX = 3
 _NOISE_TILE_PX = 509
+_INFRARED = np.tile([0.15, 0.3, 0.55], (3, 1))
 
 
 @dataclass(frozen=True)
@@ -25,13 +26,22 @@ class Smudge:
     shade: float
 
     def draw(self, picture: Image, window: Window, step: int) -> None:
-        spans = list(zip(window[:2], window[2:], self.centre_px, strict=True))
-        if all(start - self.radius_px < centre < stop + self.radius_px for start, stop, centre in spans):
-            across, down = (
-                np.maximum(1 - ((np.arange(start, stop, step) + (step - 1) / 2 - centre) / self.radius_px) ** 2, 0) ** 2
-                for start, stop, centre in spans
-            )
-            picture += (self.shade - picture) * np.outer(self.opacity * down, across).astype(np.float32)[..., None]
+        (x_px, y_px), radius_px = self.centre_px, self.radius_px
+        if not (
+            window.x0 - radius_px < x_px < window.x1 + radius_px
+            and window.y0 - radius_px < y_px < window.y1 + radius_px
+        ):
+            return
+        (columns, across), (rows, down) = self._profile(0, window, step), self._profile(1, window, step)
+        covered = picture[rows, columns]
+        covered += (self.shade - covered) * np.outer(self.opacity * down, across.repeat(3)).reshape(covered.shape)
+
+    def _profile(self, axis: int, window: Window, step: int) -> tuple[slice, Floats]:
+        """The columns or rows that it touches, and its strength in each."""
+        places_px = np.arange(window[axis], window[axis + 2], step, np.float32) + (step - 1) / 2
+        radii = (places_px - self.centre_px[axis]) / self.radius_px
+        touched = slice(*radii.searchsorted([-1, 1]))
+        return touched, (1 - radii[touched] ** 2) ** 2
 
 
 @dataclass(frozen=True)
@@ -42,10 +52,15 @@ class Sensor:
     infrared: bool
     smudges: tuple[Smudge, ...]
 
+    def margin_px(self, step: int) -> int:
+        """How far beyond a window its blur reads, in the window's own pixels."""
+        return min(math.ceil(3 * self.blur_px / step - 0.5), MOST_BLUR_MARGIN_PX)
+
     def develop(self, clean: Image, window: Window, step: int, noise_key: int) -> Image:
-        """`clean` covers the window and BLUR_MARGIN_PX around it."""
-        margin = BLUR_MARGIN_PX
-        blurred = cv2.GaussianBlur(clean, (2 * margin + 1,) * 2, self.blur_px / step)[margin:-margin, margin:-margin]
+        """`clean` covers the window and its margin."""
+        margin = self.margin_px(step)
+        blurred = cv2.GaussianBlur(clean, (2 * margin + 1,) * 2, self.blur_px / step)
+        blurred = blurred[margin : len(clean) - margin, margin : clean.shape[1] - margin]
         picture: Image = cv2.cvtColor(blurred, cv2.COLOR_BGRA2BGR).astype(np.float32)
         for smudge in self.smudges:
             smudge.draw(picture, window, step)
@@ -53,7 +68,7 @@ class Sensor:
         grain = _grain(self.size_px)[y + window.y0 // step :, x + window.x0 // step :]
         picture += grain[: len(picture), : picture.shape[1]] * np.float32(self.noise / step)
         if self.infrared:
-            picture = cv2.transform(picture, np.tile([0.15, 0.3, 0.55], (3, 1)))
+            picture = cv2.transform(picture, _INFRARED)
         return cv2.convertScaleAbs(np.maximum(picture, 0))
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,16 +11,16 @@ from cranepilot.core.arrays import Floats
 from cranepilot.core.container import HOLE_FROM_END_M, WIDTH_M
 from cranepilot.core.transforms import apply, invert
 from cranepilot.sim.render import meshes
+from cranepilot.sim.render.lighting import Lighting
 from cranepilot.sim.render.materials import Material, container_material
-from cranepilot.sim.scene import Container, Snapshot, spreader_blocks
+from cranepilot.sim.scene import TWISTLOCK_TIP_BELOW_M, Container, Snapshot, spreader_blocks
 
 _BOX_CORNERS = np.indices((2, 2, 2)).reshape(3, -1).T.astype(bool)
-_PENUMBRA_M = np.array([0.3, 0.3, 0])
 # Shadow boxes lie along the world's axes, and well inside the steel so that a tilted box does not shade itself.
 _SHADOW_INSET_M = np.array([[0.04, 0.04, 0], [-0.04, -0.04, -0.05]])
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Part:
     """One mesh, placed in the world."""
 
@@ -41,33 +41,61 @@ class Part:
         """Of its bounds, in the world."""
         return apply(self.world_from_part, np.where(_BOX_CORNERS, self.bounds_m[1], self.bounds_m[0]))
 
+    @cached_property
+    def extent_m(self) -> Floats:
+        """Low and high along the world's axes."""
+        return np.sort(self.corners_m, axis=0)[::7]
+
 
 class Stage:
-    def __init__(self, snapshot: Snapshot, spreader: Material, ground: Material) -> None:
+    def __init__(self, snapshot: Snapshot, spreader: Material, ground: Part) -> None:
         pose, size_ft = snapshot.world_from_spreader, snapshot.spreader_size_ft
-        centres_m, halves_m = np.array(spreader_blocks(size_ft)).transpose(1, 0, 2)
-        bounds_m = (centres_m - halves_m).min(axis=0) - [0, 0, 0.2], (centres_m + halves_m).max(axis=0)
-        containers = [_staged(container) for container in snapshot.containers]
+        centres_m, spans_m, bounds_m = _steel(size_ft)
+        steel = Part("PLAIN", (meshes.spreader_mesh, (size_ft,)), spreader, pose, bounds_m)
+        parts, extents_m, shadow_boxes_m = _scenery(snapshot.containers, ground)
         # Roughly nearest first, so that the depth test spares the shader what is hidden.
-        self._parts = [
-            Part("PLAIN", (meshes.spreader_mesh, (size_ft,)), spreader, pose, bounds_m),
-            *(part for parts, _ in containers for part in parts),
-            Part("PLAIN", (meshes.ground_mesh, ()), ground, np.eye(4), ([-80, -80, 0], [80, 80, 0])),
-        ]
-        self._corners_m = np.array([part.corners_m for part in self._parts])
-        steel_m = apply(pose, centres_m)[:, None] + halves_m[:, None] * [[-1], [1]]
-        self._shadow_boxes_m = np.vstack([steel_m, *(box_m[None] for _, box_m in containers)])
+        self._parts = [steel, *parts]
+        self._extents_m = np.concatenate([steel.extent_m[None], extents_m])
+        self._shadow_boxes_m = np.concatenate([apply(pose, centres_m)[:, None] + spans_m, shadow_boxes_m])
 
-    def in_view(self, clip_from_world: Floats, towards_sun: Floats) -> Iterator[tuple[Part, Floats]]:
-        """Each part that may show, with the boxes that may shade it as (box, low or high, xyz)."""
-        corners = self._corners_m.reshape(-1, 3) @ clip_from_world[:, :3].T + clip_from_world[:, 3]
-        beyond = np.hstack([corners[:, :3], -corners[:, :3]]) > corners[:, 3:]
-        shown = np.flatnonzero(~np.any(np.all(beyond.reshape(-1, 8, 6), axis=1), axis=1))
-        corners_m, boxes_m = self._corners_m[shown, None], self._shadow_boxes_m
-        low_m, high_m = corners_m.min(axis=2) - _PENUMBRA_M, corners_m.max(axis=2) + _PENUMBRA_M
-        one, other = (boxes_m[:, 0] - high_m) / towards_sun, (boxes_m[:, 1] - low_m) / towards_sun
-        shades = np.maximum(one, other).min(axis=2) > np.minimum(one, other).max(axis=2, initial=0)
-        return ((self._parts[index], boxes_m[shading]) for index, shading in zip(shown, shades, strict=True))
+    def in_view(self, eye_m: Floats, corner_rays: Floats, lighting: Lighting) -> Iterator[tuple[Part, Floats]]:
+        """Each part that may show between four rays, with the boxes that may shade it as (box, low or high, xyz)."""
+        low_m, high_m = self._extents_m[:, 0].copy(), self._extents_m[:, 1].copy()
+        if corner_rays[:, 2].max() < 0:
+            # Looking down, the rays bound a small patch at each height.
+            slopes = np.sort(corner_rays[:, :2] / -corner_rays[:, 2:], axis=0)
+            least_drops_m, most_drops_m = np.maximum(eye_m[2] - high_m[:, 2:], 0), eye_m[2] - low_m[:, 2:]
+            lowest_m = eye_m[:2] + np.minimum(least_drops_m * slopes[0], most_drops_m * slopes[0])
+            highest_m = eye_m[:2] + np.maximum(least_drops_m * slopes[-1], most_drops_m * slopes[-1])
+            low_m[:, :2], high_m[:, :2] = np.maximum(low_m[:, :2], lowest_m), np.minimum(high_m[:, :2], highest_m)
+        shown, boxes_m = np.flatnonzero((low_m <= high_m).all(axis=1)), self._shadow_boxes_m
+        # As (xyz, part, box): how far towards the sun each face of a box lies. This is the shader's `past_box`.
+        towards_sun = lighting.towards_sun[:, None, None]
+        one = (boxes_m[:, 0].T[:, None] - high_m[shown].T[..., None]) / towards_sun
+        other = (boxes_m[:, 1].T[:, None] - low_m[shown].T[..., None]) / towards_sun
+        enters_m, leaves_m = np.minimum(one, other).max(axis=0, initial=0), np.maximum(one, other).min(axis=0)
+        shades = leaves_m > enters_m * (1 - lighting.shadow_softness / 2)
+        return ((self._parts[index], boxes_m[shading]) for index, shading in zip(shown.tolist(), shades, strict=True))
+
+
+def ground_part(material: Material) -> Part:
+    return Part("PLAIN", (meshes.ground_mesh, ()), material, np.eye(4), ([-80, -80, 0], [80, 80, 0]))
+
+
+@cache
+def _steel(size_ft: int) -> tuple[Floats, Floats, tuple[Floats, Floats]]:
+    """The centres of the spreader's blocks, their low and high corners from there, and the bounds of it all."""
+    centres_m, halves_m = np.array(spreader_blocks(size_ft)).transpose(1, 0, 2)
+    low_m = (centres_m - halves_m).min(axis=0) - [0, 0, TWISTLOCK_TIP_BELOW_M]
+    return centres_m, halves_m[:, None] * [[-1], [1]], (low_m, (centres_m + halves_m).max(axis=0))
+
+
+@lru_cache(maxsize=4)
+def _scenery(containers: tuple[Container, ...], ground: Part) -> tuple[list[Part], Floats, Floats]:
+    """All but the spreader, which mostly stands still: its parts, their extents, and the shadow boxes."""
+    staged = [_staged(container) for container in containers]
+    parts = [*(part for parts, _ in staged for part in parts), ground]
+    return parts, np.array([part.extent_m for part in parts]), np.reshape([box_m for _, box_m in staged], (-1, 2, 3))
 
 
 @lru_cache(maxsize=64)

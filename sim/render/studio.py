@@ -1,5 +1,6 @@
 """Frames of the yard through a rig's real lenses, drawn only where they are read."""
 
+import math
 import zlib
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
@@ -14,8 +15,8 @@ from cranepilot.sim.cameras import Exposure
 from cranepilot.sim.render.lighting import Lighting, draw_lighting
 from cranepilot.sim.render.materials import ground_material, spreader_material
 from cranepilot.sim.render.renderer import View, shared_renderer
-from cranepilot.sim.render.sensor import BLUR_MARGIN_PX, Sensor, draw_sensor
-from cranepilot.sim.render.stage import Stage
+from cranepilot.sim.render.sensor import MOST_BLUR_MARGIN_PX, Sensor, draw_sensor
+from cranepilot.sim.render.stage import Stage, ground_part
 from cranepilot.sim.scene import Snapshot, Weather
 from cranepilot.vision.lens import Lens
 from cranepilot.vision.rig import RigCamera
@@ -33,7 +34,7 @@ class Studio:
         self.seed, self.weather, self.multisample = seed, weather, multisample
         random = np.random.default_rng([seed, zlib.crc32(b"studio")])
         self.lighting = draw_lighting(weather, random)
-        self._ground, self._spreader = ground_material(random), spreader_material(random)
+        self._ground, self._spreader = ground_part(ground_material(random)), spreader_material(random)
         self._sensors: dict[str, Sensor] = {}
         self._staged: tuple[Snapshot, Stage] | None = None
 
@@ -64,21 +65,21 @@ class RenderedFrame(Exposure):
         return self.snapshot.world_from_spreader @ self.true_camera.spreader_from_camera(self.snapshot.spreader_size_ft)
 
     def read(self, window: Window, step: int = 1) -> Image:
-        lens, margin = self.true_camera.lens, 2 * BLUR_MARGIN_PX
-        x0, y0, x1, y1 = (edge // step for edge in window)
-        roll_rad = 0.0 if self.studio.multisample else _ASKEW_RAD
-        lattice = _lattice(lens, step, roll_rad)[y0 : y1 + margin, x0 : x1 + margin]
-        border = np.vstack([lattice[0], lattice[-1], lattice[:, 0], lattice[:, -1]])
+        studio, lens, sensor = self.studio, self.true_camera.lens, self.studio.sensor(self.true_camera)
+        x0, y0, x1, y1 = (edge // step + MOST_BLUR_MARGIN_PX for edge in window)
+        margin, roll_rad = sensor.margin_px(step), 0.0 if studio.multisample else _ASKEW_RAD
+        lattice = _lattice(lens, step, roll_rad)[y0 - margin : y1 + margin, x0 - margin : x1 + margin]
+        border = np.concatenate([lattice[0], lattice[-1], lattice[:, 0], lattice[:, -1]]).T.copy()
         # Even bounds keep OpenGL's 2 × 2 blocks, and so its choice of texture detail, the same in every window.
-        low, high = np.floor(border.min(axis=0) / 2) * 2, np.ceil(border.max(axis=0) / 2 + 0.5) * 2
-        width, height = (high - low).astype(int).tolist()
-        rays = (np.array([low, high], dtype=float) - 0.5) * step / lens.focal_px
+        left, top = (2 * math.floor(least / 2) for least in border.min(axis=1).tolist())
+        right, bottom = (2 * math.ceil(most / 2 + 0.5) for most in border.max(axis=1).tolist())
+        rays = (np.array([[left, top], [right, bottom]]) - 0.5) * (step / lens.focal_px)
         world_from_pinhole = self.world_from_camera @ transform(rotation=rotation_zyx(roll_rad))
-        view = View(world_from_pinhole, rays, (width, height), self.studio.multisample)
-        pinhole = shared_renderer().draw(self.studio.stage(self.snapshot), self._lighting(), view)
-        bent = cv2.remap(pinhole, lattice - low, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
-        noise_key = zlib.crc32(f"{self.studio.seed} {self.camera} {self.index}".encode())
-        return self.studio.sensor(self.true_camera).develop(bent, window, step, noise_key)
+        view = View(world_from_pinhole, rays, (right - left, bottom - top), studio.multisample)
+        pinhole = shared_renderer().draw(studio.stage(self.snapshot), self._lighting(), view)
+        places_px = cv2.subtract(lattice, (left, top, 0, 0))
+        bent = cv2.remap(pinhole, places_px, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+        return sensor.develop(bent, window, step, zlib.crc32(f"{studio.seed} {self.camera} {self.index}".encode()))
 
     def _lighting(self) -> Lighting:
         """Automatic exposure keeps the lamp's light on the roof below about constant."""
@@ -98,8 +99,8 @@ def _lattice_of(size_px: tuple[int, int], matrix: bytes, distortion: bytes, step
     lens = Lens(size_px, np.frombuffer(matrix).reshape(3, 3), np.frombuffer(distortion))
     # Rays vary smoothly, so a coarse grid is undistorted and then enlarged, with a spare cell all round.
     grid = _RAY_GRID_PX
-    blocks = [side // step + 2 * BLUR_MARGIN_PX for side in size_px]
-    axes = [(np.arange(-1, count // grid + 2) + 0.5) * grid - BLUR_MARGIN_PX for count in blocks]
+    blocks = [side // step + 2 * MOST_BLUR_MARGIN_PX for side in size_px]
+    axes = [(np.arange(-1, count // grid + 2) + 0.5) * grid - MOST_BLUR_MARGIN_PX for count in blocks]
     coarse = lens.rays(np.stack(np.meshgrid(*axes), axis=-1) * step - 0.5) * lens.focal_px / step
     coarse = coarse @ rotation_zyx(roll_rad)[:2, :2]
     fine: Image = cv2.resize(coarse.astype(np.float32), None, fx=grid, fy=grid, interpolation=cv2.INTER_LINEAR)
