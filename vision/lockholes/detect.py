@@ -10,6 +10,7 @@ import numpy as np
 from cranepilot.core.arrays import Floats, Image
 from cranepilot.hal.cameras.frame import Frame, whole
 from cranepilot.vision.boxes import ANCHORS_PER_HEAD, BOX, HEAD_FIELDS, INBOARD, SCORE, decode, size_of, strongest
+from cranepilot.vision.lockholes.zones import Zone
 from cranepilot.vision.preprocess import network_input
 from cranepilot.vision.presets import DetectorPreset
 from cranepilot.vision.runtime import Network, sigmoid
@@ -26,9 +27,13 @@ class Detection:
     inboard: Floats  # towards the container's inside, in the image; the surer the longer, up to 1
 
 
-def detect(network: Network[DetectorPreset], frame: Frame) -> list[Detection]:
-    """Best first."""
-    found = np.vstack([_search(network, image, scale) for image, scale in _pyramid(frame, network.preset)])
+def detect(network: Network[DetectorPreset], frame: Frame, zone: Zone | None = None) -> list[Detection]:
+    """Best first. A zone's step suits the holes that it may hold, so one look at it is enough."""
+    if zone and not network.preset.input_px:
+        found = _search(network, frame.read(*zone), zone.step)
+        found[:, BOX] += np.tile(zone.window[:2], 2)
+    else:
+        found = np.vstack([_search(network, image, scale) for image, scale in _pyramid(frame, network.preset)])
     found = found[np.argsort(-found[:, SCORE])[: 20 * _MOST_DETECTIONS]]
     kept = strongest(found[:, BOX], found[:, SCORE])[:_MOST_DETECTIONS]
     return [Detection(row[BOX], float(row[SCORE]), row[INBOARD] * network.preset.knows_inboard) for row in found[kept]]

@@ -16,8 +16,9 @@ from cranepilot.vision.lockholes.locate import FoundHole
 from cranepilot.vision.lockholes.pose import PoseFit, solve_pose
 from cranepilot.vision.lockholes.sighting import Sighting
 from cranepilot.vision.lockholes.turns import View
+from cranepilot.vision.lockholes.zones import WHOLE_FRAMES, Zones
 
-_FARTHEST_M = 1.1  # from its twistlock; any further and a hole is nearer to being a neighbour's
+FARTHEST_M = 1.1  # from its twistlock; any further and a hole is nearer to being a neighbour's
 _MOST_YAW_RAD = math.radians(8)
 # No other container's hole can lie this near to one of the target's, so one that does disproves the fit.
 _NEAREST_NEIGHBOUR_M = 0.25
@@ -26,6 +27,7 @@ _NEAREST_NEIGHBOUR_M = 0.25
 _LEAST_FACING = -0.4
 _SURE_SCORE = 0.8
 _MOST_TRIES = 40
+_ROUGHLY = 0.8  # a hole's size may put it this much nearer than it is
 # A hole nearer than this speaks for its set. A lower tier shows more holes than the target does, but further off.
 _WORTH_M = 0.9
 
@@ -37,6 +39,11 @@ Finds = Mapping[str, tuple[Frame, Sequence[FoundHole]]]
 class Target:
     fit: PoseFit
     sightings: tuple[Sighting, ...]
+
+    def is_plain(self, searched: set[View]) -> bool:
+        """Whether it shows wherever it should, and fits with ease."""
+        seen = {(sighting.camera, sighting.corner) for sighting in self.sightings}
+        return seen >= searched and self.fit.misfit < 3 * self.fit.spare_measurements
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,35 +59,37 @@ class _Candidate:
         return self.sighting.camera, self.sighting.corner
 
 
-def find_target(geometry: HoleGeometry, finds: Finds, most_strain: float = 1.0) -> Target | str:
+def find_target(
+    geometry: HoleGeometry, finds: Finds, most_strain: float = 1.0, zones: Zones = WHOLE_FRAMES
+) -> Target | str:
     """The container whose holes lie nearest to the twistlocks, or the reason why there is none."""
-    answer = _best_fit(geometry, finds, _MOST_TRIES, most_strain)
+    answer = _best_fit(geometry, finds, _MOST_TRIES, most_strain, zones)
     # A fit that is strained, or that leaves a hole out, may be making the best of crossed cables.
     to_beat = (0, -math.inf)
     if isinstance(answer, Target):
-        fit, matched = answer.fit, len(answer.sightings)
-        in_view = sum(len(geometry.rims_in_view_px(fit.pose, name)) for name in finds)
-        if matched == in_view and fit.misfit < 3 * fit.spare_measurements:
+        if answer.is_plain(zones.views(geometry, answer.fit.pose, finds)):
             return answer
-        to_beat = (matched, -fit.misfit / 5)
+        to_beat = (len(answer.sightings), -answer.fit.misfit / 5)
     crossed = ""
     for swaps in _swaps(finds):
         partner = dict([*swaps, *(pair[::-1] for pair in swaps)])
-        swapped = _best_fit(geometry, {name: finds[partner.get(name, name)] for name in finds}, 3, 1.0)
+        swapped = _best_fit(geometry, {name: finds[partner.get(name, name)] for name in finds}, 3, 1.0, zones)
         if isinstance(swapped, Target) and (merit := (len(swapped.sightings), -swapped.fit.misfit)) > to_beat:
             to_beat, crossed = merit, ", and ".join(f"{one} with {other}" for one, other in swaps)
     return f"the camera cables look crossed: the lockholes would fit after swapping {crossed}" if crossed else answer
 
 
-def _best_fit(geometry: HoleGeometry, finds: Finds, tries: int, most_strain: float) -> Target | str:
+def _best_fit(geometry: HoleGeometry, finds: Finds, tries: int, most_strain: float, zones: Zones) -> Target | str:
     size = f"{geometry.size_ft} ft"
     candidates = [_candidate(geometry, name, frame, hole) for name, (frame, holes) in finds.items() for hole in holes]
+    if zones.least_depth_m:  # a carried box has apertures too
+        candidates = [found for found in candidates if -found.position_m[2] > _ROUGHLY * zones.least_depth_m]
     if not candidates:
         return f"no lockholes in view: there is no {size} container below, or the cameras cannot see it"
     by_view = defaultdict(list)
     for candidate in sorted(candidates, key=_implausibility):
         own_end = CORNER_SIGNS[candidate.sighting.corner, 0] * geometry.rig[candidate.sighting.camera].end >= 0
-        if own_end and candidate.distance_m < _FARTHEST_M:
+        if own_end and candidate.distance_m < FARTHEST_M:
             by_view[candidate.view].append(candidate)
 
     reason = (
@@ -93,7 +102,7 @@ def _best_fit(geometry: HoleGeometry, finds: Finds, tries: int, most_strain: flo
             if len(chosen) == len(by_view):
                 reason = f"the lockholes do not fit a {size} container: check the spreader's size and the mounts"
             continue
-        missing = {(name, corner) for name in finds for corner in geometry.rims_in_view_px(fit.pose, name)} - matched
+        missing = zones.views(geometry, fit.pose, finds) - matched
         if _disproved(geometry, fit, missing, candidates):
             continue
         # Two or three stray holes can fit by chance, so most of those that should be in view must be there.

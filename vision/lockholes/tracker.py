@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from cranepilot.core.arrays import Floats
 from cranepilot.hal.cameras.frame import Frame
-from cranepilot.vision.lockholes.align import align_frames, expected_holes, follow_holes
+from cranepilot.vision.lockholes.align import expected_holes, follow_holes, search_frames
 from cranepilot.vision.lockholes.geometry import HoleGeometry, Z
 from cranepilot.vision.lockholes.networks import Networks
 from cranepilot.vision.lockholes.rim import Rim
@@ -32,13 +32,13 @@ class LockholeTracker:
         poses = {time_s: predict(time_s) for time_s in {frame.time_s for frame in frames}}
         predicted = [(frame, pose) for frame in frames if (pose := poses[frame.time_s]) is not None]
         geometry = self._geometries[size_ft]
-        return self._track(geometry, predicted) if predicted else self._search(geometry)
+        return self._track(geometry, predicted) if predicted else self._search(geometry, least_depth_m)
 
-    def _search(self, geometry: HoleGeometry) -> Observation:
+    def _search(self, geometry: HoleGeometry, least_depth_m: float) -> Observation:
         self.rims = {}
         if not (frames := self._timer.frames_due()):
             return Observation()
-        target = align_frames(geometry, self._networks, frames)
+        target = search_frames(geometry, self._networks, frames, least_depth_m)
         return Observation(reason=target) if isinstance(target, str) else Observation(target.sightings)
 
     def _track(self, geometry: HoleGeometry, predicted: list[tuple[Frame, Floats]]) -> Observation:
