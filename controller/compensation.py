@@ -2,6 +2,7 @@
 
 import math
 from collections import deque
+from dataclasses import replace
 
 import numpy as np
 
@@ -30,7 +31,7 @@ class Compensated:
         speeds = np.where(size < self._bands / 2, 0.0, np.copysign(np.maximum(size, self._bands), wanted))
         self._owed = wanted - speeds
         self._on_the_way.append(speeds)
-        return Plan(speeds, plan.forecast, plan.may_lower)
+        return replace(plan, speeds=speeds)
 
     def _once_heard(self, sway: Sway) -> Sway:
         """The sway by the time that the drives hear the next set-point."""

@@ -43,6 +43,7 @@ class Event(IntEnum):
     OVERLOAD = 41
     WOULD_SWING = 42
     SWAY_LOST = 43
+    TOO_WINDY = 44
 
 
 class Response(NamedTuple):
@@ -96,6 +97,7 @@ RESPONSES = {
     ),
     Event.WOULD_SWING: Response(Action.FAULT, "The box could swing into its neighbours as it lifts", "Lift by hand"),
     Event.SWAY_LOST: Response(Action.FAULT, "The sway sensor is silent or makes no sense", "Check it and its marker"),
+    Event.TOO_WINDY: Response(Action.FAULT, "The wind gives no lull to land in", "Wait for less wind or land by hand"),
 }
 
 

@@ -1,6 +1,5 @@
 """The pilot of one move. A step has no I/O, clock or thread, so the same inputs always give the same ticks."""
 
-import math
 from dataclasses import replace
 
 from cranepilot.controller import hoist
@@ -9,7 +8,7 @@ from cranepilot.controller.drives import DriveHistory
 from cranepilot.controller.estimator import Offset
 from cranepilot.controller.machine import FINAL
 from cranepilot.controller.planners.mpc import MpcPlanner
-from cranepilot.controller.planners.planner import MakePlanner, Plan, corner_error_m
+from cranepilot.controller.planners.planner import MakePlanner, Plan
 from cranepilot.controller.safety import gate
 from cranepilot.controller.senses import IN_TRANSIT, WATCHING, Senses
 from cranepilot.controller.settings import PilotSettings
@@ -61,9 +60,8 @@ class Pilot:
         believed = senses.update(squared, self._machine.state) if senses else []
         quality, estimate = (senses.track.quality, senses.track.estimate) if senses else (Quality.NONE, None)
         plan = self._planner.plan(senses.sway) if senses and senses.sway and self._auto else None
-        forecast_mm = 1000 * corner_error_m(status.size_ft, plan.forecast) if status and plan else math.inf
 
-        events = self._supervisor.step(squared, senses, forecast_mm)
+        events = self._supervisor.step(squared, senses, plan)
         state, cause, task = self._machine.state, self._machine.cause, self._supervisor.task
         speeds = STOPPED
         if status and task and state not in FINAL:
@@ -104,6 +102,8 @@ class Pilot:
             hoist_mps = settings.trial_mps
         elif state in IN_TRANSIT:
             hoist_mps = max(0.0, hoist.to_rope_mps(settings, status.clear_rope_m, status))
+        elif self._supervisor.giving_up and estimate:
+            hoist_mps = max(0.0, hoist.approach_mps(settings, estimate, senses.room.clear_m, status.hoist_mps))
         elif state is State.ALIGN:
             hoist_mps = 0.0
         elif state is State.DESCEND and estimate:

@@ -13,6 +13,7 @@ from cranepilot.vision.rig import Rig
 _HOUSING_M = 0.06  # from a camera's centre to its housing's outside
 _HEIGHT_DOUBT_M = 0.06
 _WAIT_ABOVE_M = 0.3
+_CLEAR_M = 1.0
 _LEAST_M = 0.03
 # Shares of the room: it goes in after keeping within the first, and comes out on passing the second.
 _ENTER_SHARE, _LEAVE_SHARE = 0.4, 0.7
@@ -38,6 +39,11 @@ class Room:
     def floor_m(self) -> float:
         """The lowest gap that it may descend to for now."""
         return 0.0 if self._entered or not self._height_m else self._height_m + _WAIT_ABOVE_M
+
+    @property
+    def clear_m(self) -> float:
+        """The gap at which it can be left to swing."""
+        return max(_CLEAR_M, self._height_m + _WAIT_ABOVE_M)
 
     def watch(self, offset: Offset | None, now_s: float) -> None:
         if not self._height_m:

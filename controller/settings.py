@@ -72,6 +72,9 @@ class PilotSettings(Settings):
     hold_timeout_s: PositiveFloat = Field(default=4.0, description="The longest hold")
     land_timeout_s: PositiveFloat = Field(default=6.0, description="The longest drop")
     lock_timeout_s: PositiveFloat = Field(default=4.0, description="The longest turn of the twistlocks")
+    patience_s: PositiveFloat = Field(
+        default=30.0, description="The longest wait for a drop; then it climbs and refuses"
+    )
     move_timeout_s: PositiveFloat = Field(default=110.0, description="The longest move")
     stack: StackSettings = Field(default=StackSettings(), description="What differs while it stacks a carried box")
 

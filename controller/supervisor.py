@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from cranepilot.controller.events import Event, Notice
 from cranepilot.controller.machine import FINAL, MoveMachine
-from cranepilot.controller.planners.planner import corner_error_m
+from cranepilot.controller.planners.planner import Plan, corner_error_m
 from cranepilot.controller.senses import IN_TRANSIT, WATCHING, Senses
 from cranepilot.controller.settings import PilotSettings
 from cranepilot.controller.task import Task
@@ -35,11 +35,11 @@ class Supervisor:
         self.retreat_rope_m = 0.0
         self._standing: set[Event] = set()
         self._now_s = self._started_s = self._taut_s = self._pressed_s = self._slack_rope_m = 0.0
-        self._hovering_since_s = math.inf
+        self._hovering_since_s = self._trying_since_s = math.inf
         self._misses = 0
 
-    def step(self, inputs: Inputs, senses: Senses | None, forecast_mm: float) -> tuple[Notice, ...]:
-        """Move the machine on, given the corner error forecast for a drop. Returns the events that began."""
+    def step(self, inputs: Inputs, senses: Senses | None, plan: Plan | None) -> tuple[Notice, ...]:
+        """Move the machine on. Returns the events that began."""
         machine, before, self._now_s = self.machine, self.machine.state, inputs.time_s
         if before in FINAL:
             return ()
@@ -56,18 +56,26 @@ class Supervisor:
                 self._taut_s = inputs.time_s
             if status.landed_pins:
                 self._pressed_s = inputs.time_s
+            forecast_mm = 1000 * corner_error_m(task.size_ft, plan.forecast) if plan else math.inf
             notices = list(self._crane_notices(task, status))
             if senses and self._auto:
                 notices += self._hazard_notices(status, senses)
             if senses and before in WATCHING:
                 notices += self._vision_notices(senses.track, forecast_mm)
-            complete = self._stage_complete(status, senses, forecast_mm) if senses else self._asked(task, status)
+            complete = self._asked(task, status)
+            if senses:
+                complete = self._stage_complete(status, senses, forecast_mm, plan is None or plan.waits_for_lull)
             machine.step(notices, complete, inputs.time_s, task.job)
             if machine.state is not before:
                 notices += self._enter(before, task, status)
         began = tuple(notice for notice in notices if notice.event not in self._standing)
         self._standing = {notice.event for notice in notices}
         return began
+
+    @property
+    def giving_up(self) -> bool:
+        """It has waited too long for a lull, and climbs clear before it stops steering."""
+        return self._auto and self._now_s - self._trying_since_s > self._settings.patience_s
 
     @property
     def _stage_s(self) -> float:
@@ -113,6 +121,12 @@ class Supervisor:
             yield Notice(Event.TWIN_BOXES)
         elif senses.room.too_tight:
             yield Notice(Event.NO_ROOM)
+        elif (
+            self.giving_up
+            and (estimate := senses.track.estimate)
+            and estimate.gap_m > senses.room.clear_m - _HOVER_BAND_M
+        ):
+            yield Notice(Event.TOO_WINDY)
         elif needs_sway and (not status.sway_valid or senses.sway_silent_s(self._now_s) > _SWAY_SILENT_S):
             yield Notice(Event.SWAY_LOST)
         elif state is State.TRIAL and status.slack_rope and self._would_swing(status, senses.gusts_m):
@@ -157,7 +171,7 @@ class Supervisor:
         doubts_height = track.load is not None and track.estimate.gap_sigma_m > _GAP_SIGMA_M
         return doubts_height or track.estimate.offset.sigma_m * 1000 > self._settings.drop_sigma_mm
 
-    def _stage_complete(self, status: Status, senses: Senses, forecast_mm: float) -> bool:
+    def _stage_complete(self, status: Status, senses: Senses, forecast_mm: float, waits_for_lull: bool) -> bool:
         track = senses.track
         match self.machine.state:
             case State.ACQUIRE | State.HOLD:
@@ -166,7 +180,8 @@ class Supervisor:
                 error_mm = track.estimate.offset.corner_error_m * 1000 if track.estimate else math.inf
                 return self._auto and error_mm < self._settings.descend_within_mm
             case State.DESCEND:
-                return self._hovering(track) and not senses.room.floor_m and self._may_drop(status, track, forecast_mm)
+                free = self._hovering(track) and not senses.room.floor_m and not self.giving_up
+                return free and self._may_drop(status, track, forecast_mm, waits_for_lull)
             case State.LAND:
                 return status.seated
             case State.LOCK:
@@ -182,20 +197,18 @@ class Supervisor:
             case _:
                 return self._retreated(status)
 
-    def _may_drop(self, status: Status, track: Track, forecast_mm: float) -> bool:
-        settings = self._settings
+    def _may_drop(self, status: Status, track: Track, forecast_mm: float, waits_for_lull: bool) -> bool:
+        settings, gate_mm = self._settings, self._settings.abort_beyond_mm
         self._hovering_since_s = min(self._hovering_since_s, self._now_s)
-        widened_mm = settings.drop_within_mm + settings.drop_widening_mmps * (self._now_s - self._hovering_since_s)
+        if waits_for_lull:
+            widened_mm = settings.drop_within_mm + settings.drop_widening_mmps * (self._now_s - self._hovering_since_s)
+            gate_mm = min(widened_mm, settings.drop_widest_mm)
         if track.load and track.estimate:
             # The sway sensor is slow to show a gust, so a box that is passing through is not trusted to stop on cue.
             drift_m = corner_error_m(track.geometry.size_ft, _CALM_S * track.estimate.sway.rate[None])
             forecast_mm = max(forecast_mm, 1000 * drift_m)
         in_sight = track.quality is Quality.MEASURED and track.far_end_unseen_s <= settings.stale_vision_s
-        return (
-            (in_sight or track.behind_load)
-            and -status.hoist_mps <= settings.drop_mps
-            and forecast_mm <= min(widened_mm, settings.drop_widest_mm)
-        )
+        return (in_sight or track.behind_load) and -status.hoist_mps <= settings.drop_mps and forecast_mm <= gate_mm
 
     def _hovering(self, track: Track) -> bool:
         return track.estimate is not None and track.estimate.gap_m < self._settings.hover_m + _HOVER_BAND_M
@@ -207,7 +220,10 @@ class Supervisor:
         state, cause = self.machine.state, self.machine.cause
         if before is State.IDLE:
             self.task, self._settings, self._started_s = task, task.settings, self._now_s
+        elif state is State.ALIGN:
+            self._trying_since_s = min(self._trying_since_s, self._now_s)
         elif state is State.LAND:
+            self._trying_since_s = math.inf
             self.retreat_rope_m = status.rope_m - (self._settings.retreat_m - self._settings.hover_m)
         elif state is State.RETREAT:
             self._misses += cause is not None and cause.event is Event.MISSED

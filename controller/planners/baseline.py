@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cranepilot.controller.crane import Crane
-from cranepilot.controller.planners.planner import DROP_WINDOW_S, Plan, Sway
+from cranepilot.controller.planners.planner import DROP_WINDOW_S, Plan, Sway, corner_error_m
 
 
 class Gains(NamedTuple):
@@ -14,7 +14,7 @@ class Gains(NamedTuple):
     place: float
     rate: float
     sway: float
-    settled_m: float  # the amplitude below which it starts to lower
+    settled_m: float  # the amplitude, at a 40 ft box's corner, below which it starts to lower
 
 
 TUNED = Gains(place=1.8, rate=3.6, sway=5.4, settled_m=0.017)  # by sim/tuning.py
@@ -28,6 +28,7 @@ class BaselinePlanner:
     def plan(self, sway: Sway) -> Plan:
         gains, radps = self._gains, sway.frequencies_radps
         speeds = radps * (gains.sway * (sway.place - sway.rest) - gains.place * sway.place) - gains.rate * sway.rate
-        self._settled |= bool(np.linalg.norm([sway.place[:2], (sway.rate / radps)[:2]]) < gains.settled_m)
+        self._settled |= corner_error_m(40, np.hypot(sway.place, sway.rate / radps)[None]) < gains.settled_m
         # With no model to look ahead by, it expects the load to drift on as it is.
-        return Plan(speeds, sway.place + DROP_WINDOW_S[0] * sway.rate[None], may_lower=self._settled)
+        forecast = sway.place + DROP_WINDOW_S[0] * sway.rate[None]
+        return Plan(speeds, forecast, may_lower=self._settled, waits_for_lull=False)

@@ -31,6 +31,7 @@ class Plan:
     speeds: Floats  # set-points for the gantry, the trolley and the skew drive
     forecast: Floats  # (times, 3) places that the planner expects during DROP_WINDOW_S
     may_lower: bool = True  # False keeps the spreader at its height for now
+    waits_for_lull: bool = True  # False lowers right through the hover, unless the forecast is a miss
 
 
 class Planner(Protocol):
