@@ -1,22 +1,22 @@
 """All that the pilot believes about where the spreader is, from whichever sensors the stage of the move allows."""
 
-from collections import deque
-
 from cranepilot.controller.drives import DriveHistory
+from cranepilot.controller.gusts import GustGauge
 from cranepilot.controller.planners.planner import Sway
 from cranepilot.controller.room import Room
 from cranepilot.controller.task import Load, Task
 from cranepilot.controller.tick import Inputs
 from cranepilot.controller.track import Track
 from cranepilot.controller.transit import Transit
-from cranepilot.hal.messages import State, Status
+from cranepilot.hal.messages import Job, Quality, State, Status
 from cranepilot.vision.lockholes.geometry import HoleGeometry
 from cranepilot.vision.lockholes.sighting import Sighting
 from cranepilot.vision.rig import Rig
 
 WATCHING = (State.ACQUIRE, State.ALIGN, State.DESCEND, State.LAND, State.HOLD)
 IN_TRANSIT = (State.TRIAL, State.HOIST, State.TRAVEL)
-_GUST_TICKS = 100
+_CLOSE_SET_M = 0.3  # with more room than this, the sway sensor shows a lean that matters
+_GAUGE_BELOW_M = 1.5
 
 
 class Senses:
@@ -27,7 +27,8 @@ class Senses:
         self.room = Room(rig, status, load.height_m if load else 0.0)
         self.transit: Transit | None = None
         self.sway: Sway | None = None  # from the target, or in transit from the goal
-        self._leans_m: deque[float] = deque(maxlen=_GUST_TICKS)
+        close_set = task.job is Job.LIFT and 0 < status.neighbour_gap_m < _CLOSE_SET_M
+        self.gauge = GustGauge() if close_set else None
 
     def update(self, inputs: Inputs, state: State) -> list[Sighting]:
         """Returns the sightings that it believed."""
@@ -43,19 +44,17 @@ class Senses:
         else:
             track.forget()
         self.sway = track.estimate.sway if track.estimate else None
-        if self.sway and state in (State.DESCEND, State.LAND):
-            self._leans_m.append(self.sway.rest[0] - self._drives.positions(inputs.time_s)[0])
+        if self.gauge:
+            near = track.estimate and track.quality is Quality.MEASURED and track.estimate.gap_m < _GAUGE_BELOW_M
+            self.gauge.watch(
+                self.sway.rest[0] - self._drives.positions(inputs.time_s)[0] if self.sway and near else None
+            )
         self.room.watch(track.estimate.offset if track.estimate else None, inputs.time_s)
         if received and state in IN_TRANSIT:
             settings = self._task.settings
             self.transit = self.transit or Transit(received, settings, self._drives, track.geometry, to_slot)
             self.sway = self.transit.update(received, inputs.time_s)
         return believed
-
-    @property
-    def gusts_m(self) -> float:
-        """How widely the wind's lean along the box ranged during the landing. Its mean cannot be measured."""
-        return max(self._leans_m, default=0.0) - min(self._leans_m, default=0.0)
 
     def sway_silent_s(self, now_s: float) -> float:
         """For how long the sway sensor has been needed and not believed."""

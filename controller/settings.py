@@ -55,10 +55,7 @@ class PilotSettings(Settings):
     trial_m: PositiveFloat = Field(default=0.1, description="How much rope a trial lift takes in once it is taut")
     lift_within_mm: PositiveFloat = Field(default=60.0, description="It lifts only with the ropes this near to plumb")
 
-    lift_gap_m: PositiveFloat = Field(
-        default=0.3,
-        description="It leaves a box nearer than this to the next in line; go lower only with a wind interlock",
-    )
+    lift_gap_m: PositiveFloat = Field(default=0.05, description="It leaves a box nearer than this to the next in line")
 
     camera_timing_s: float = Field(
         default=0.0, ge=0, le=0.1, description="One sigma of the error in frames' timestamps; 0 for triggered cameras"

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 
 from cranepilot.controller.events import Event, Notice
+from cranepilot.controller.gusts import GustGauge
 from cranepilot.controller.machine import FINAL, MoveMachine
 from cranepilot.controller.planners.planner import Plan, corner_error_m
 from cranepilot.controller.senses import IN_TRANSIT, WATCHING, Senses
@@ -129,15 +130,15 @@ class Supervisor:
             yield Notice(Event.TOO_WINDY)
         elif needs_sway and (not status.sway_valid or senses.sway_silent_s(self._now_s) > _SWAY_SILENT_S):
             yield Notice(Event.SWAY_LOST)
-        elif state is State.TRIAL and status.slack_rope and self._would_swing(status, senses.gusts_m):
+        elif state is State.TRIAL and status.slack_rope and self._would_swing(status, senses.gauge):
             yield Notice(Event.WOULD_SWING)
 
-    def _would_swing(self, status: Status, gusts_m: float) -> bool:
+    def _would_swing(self, status: Status, gauge: GustGauge | None) -> bool:
         """A box catches several times the wind that the spreader did, and swings out as it leaves its seat."""
         gap_m = status.neighbour_gap_m or math.inf
         leaning = 1000 * max(abs(status.sway_x_m), abs(status.sway_y_m)) > self._settings.lift_within_mm
-        close_set = gap_m < self._settings.lift_gap_m
-        return leaning or close_set or abs(status.sway_x_m) > _LEAN_SHARE * gap_m or gusts_m > _GUST_SHARE * gap_m
+        gusty = gauge is not None and gauge.gusts_m > _GUST_SHARE * gap_m
+        return leaning or gusty or gap_m < self._settings.lift_gap_m or abs(status.sway_x_m) > _LEAN_SHARE * gap_m
 
     def _vision_notices(self, track: Track, forecast_mm: float) -> Iterator[Notice]:
         settings, state, estimate = self._settings, self.machine.state, track.estimate
@@ -180,7 +181,8 @@ class Supervisor:
                 error_mm = track.estimate.offset.corner_error_m * 1000 if track.estimate else math.inf
                 return self._auto and error_mm < self._settings.descend_within_mm
             case State.DESCEND:
-                free = self._hovering(track) and not senses.room.floor_m and not self.giving_up
+                gauged = senses.gauge is None or senses.gauge.ready
+                free = self._hovering(track) and gauged and not senses.room.floor_m and not self.giving_up
                 return free and self._may_drop(status, track, forecast_mm, waits_for_lull)
             case State.LAND:
                 return status.seated

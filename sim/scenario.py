@@ -60,12 +60,11 @@ _WAGON = Layout(kind="wagon", gap_m=0.076)
 _OLD_CRANE = Crane(dead_band_share=0.02, command_delay_s=0.2, brake_delay_s=0.3)
 _FOR_IP_CAMERAS = PilotSettings(mode="auto", camera_timing_s=0.02, stale_vision_s=0.25, acquire_timeout_s=8)
 
-_FOR_WAGONS = PilotSettings(mode="auto", lift_gap_m=0.05)
 BUILT_IN: dict[str, Scenario] = {
     "pick": Scenario(),
     "stack": Scenario(job="stack"),
     "cycle": Scenario(job="cycle"),
-    "wagon": Scenario(job="lift", pilot=_FOR_WAGONS, yard=_WAGON),
+    "wagon": Scenario(job="lift", yard=_WAGON),
     "old-drives": Scenario(pilot=PilotSettings(mode="auto", crane=_OLD_CRANE)),
     "ip-cameras": Scenario(ip_cameras=IpStream(enabled=True), pilot=_FOR_IP_CAMERAS),
     # The traps: each should end done, or without harm.
@@ -76,8 +75,6 @@ BUILT_IN: dict[str, Scenario] = {
     "wrong-size": Scenario(size_ft=40, yard=Layout(box_ft=20)),
     "twin-20": Scenario(size_ft=40, yard=Layout(twin=True)),
     "slewed": Scenario(slewed=True),
-    "locked-down": Scenario(job="lift", pilot=_FOR_WAGONS, yard=_WAGON.model_copy(update={"locked_down": True})),
-    "wagon-high-cubes": Scenario(
-        job="lift", pilot=_FOR_WAGONS, yard=_WAGON.model_copy(update={"taller_neighbours": True})
-    ),
+    "locked-down": Scenario(job="lift", yard=_WAGON.model_copy(update={"locked_down": True})),
+    "wagon-high-cubes": Scenario(job="lift", yard=_WAGON.model_copy(update={"taller_neighbours": True})),
 }
