@@ -1,13 +1,14 @@
 """Cycles on an untrusted wire: a message's frames share a counter and a CRC-32, and count whole or not at all."""
 
+import struct
 import zlib
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Generic
 
 from cranepilot.hal.links.link import Packet
-from cranepilot.hal.plc.layout import FRAME_BYTES, Layout, Message
+from cranepilot.hal.plc.layout import FRAME_BYTES, Layout, Message, layout_of
 
 TIMEOUT_S = 0.14
 _CRC_BYTES = 4
@@ -18,8 +19,9 @@ _REMEMBERED_CYCLES = 25
 
 class Sender(Generic[Message]):
     def __init__(self, kind: type[Message]) -> None:
-        self._layout: Layout[Message] = Layout(kind)
+        self._layout: Layout[Message] = layout_of(kind)
         self._counter = 0
+        self._split = struct.Struct(f"{FRAME_BYTES}s" * len(self._layout.ids)).unpack
 
     def pack(self, message: Message, now_s: float) -> list[Packet]:
         """One cycle. Only this advances the counter, so a frozen sender cannot look alive."""
@@ -27,9 +29,7 @@ class Sender(Generic[Message]):
         self._counter = (self._counter + 1) % _COUNTER_WRAP
         seal = {"sender": layout.sender, "version": layout.version, "clock_ms": round(now_s * 1000) % _CLOCK_WRAP_MS}
         data = layout.encode(message, self._counter) + layout.write_seal(seal | {"counter": self._counter, "crc": 0})
-        data = data[:-_CRC_BYTES] + _crc(data)
-        starts = range(0, len(data), FRAME_BYTES)
-        return list(map(Packet, layout.ids, [data[start : start + FRAME_BYTES] for start in starts]))
+        return list(map(Packet, layout.ids, self._split(data[:-_CRC_BYTES] + _crc(data))))
 
 
 @dataclass(frozen=True)
@@ -40,23 +40,25 @@ class Received(Generic[Message]):
 
 class Receiver(Generic[Message]):
     def __init__(self, kind: type[Message], timeout_s: float = TIMEOUT_S) -> None:
-        self._layout: Layout[Message] = Layout(kind)
+        self._layout: Layout[Message] = layout_of(kind)
         self._timeout_s = timeout_s
         self._frames = dict.fromkeys(self._layout.ids, bytes(FRAME_BYTES))
-        self._seal: dict[str, int] | None = None
+        self._seal: Mapping[str, int] | None = None
         self._lags_ms: deque[int] = deque(maxlen=_REMEMBERED_CYCLES)
         self._newest: Received[Message] | None = None
         self.problem = ""  # why sound cycles are being turned away, for the operator
 
     def poll(self, packets: Iterable[Packet], now_s: float) -> Received[Message] | None:
         """Take in packets. Returns the newest cycle, or None if that was sent longer ago than the time-out."""
-        accepted = None
-        for packet in packets:
-            if packet.id in self._frames and len(packet.data) == FRAME_BYTES:
-                self._frames[packet.id] = packet.data
-                data = b"".join(self._frames.values())
-                if _crc(data) == data[-_CRC_BYTES:] and self._admit(data[-FRAME_BYTES:], now_s):
-                    accepted = data
+        accepted, frames, seal_id = None, self._frames, self._layout.ids[-1]
+        for frame_id, frame in packets:
+            if frame_id in frames and len(frame) == FRAME_BYTES:
+                frames[frame_id] = frame
+                # A frame starts with its counter, and can complete only the cycle whose seal is here.
+                if frame[0] == frames[seal_id][0]:
+                    data = b"".join(frames.values())
+                    if _crc(data) == data[-_CRC_BYTES:] and self._admit(frames[seal_id], now_s):
+                        accepted = data
         if accepted:
             try:
                 self._newest = Received(self._layout.decode(accepted), now_s - self._delay_s())
@@ -85,6 +87,8 @@ class Receiver(Generic[Message]):
     def _delay_s(self) -> float:
         """How much longer the newest cycle took than the quickest recent one. The clocks need not agree."""
         newest_ms = self._lags_ms[-1]
+        if self._lags_ms.count(newest_ms) == len(self._lags_ms):
+            return 0.0
         return max(_signed(newest_ms - lag_ms, _CLOCK_WRAP_MS) for lag_ms in set(self._lags_ms)) / 1000
 
 

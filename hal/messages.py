@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from enum import IntEnum
+from typing import Any, Self
 
 ALL_PINS = 0b1111
 
@@ -53,6 +54,13 @@ class _Drives:
     trolley_mps: float = 0.0
     hoist_mps: float = 0.0
     skew_radps: float = 0.0
+
+    @classmethod
+    def of(cls, every_field: dict[str, Any]) -> Self:
+        """Takes over the dict. A frozen dataclass's own constructor is ten times slower."""
+        message = object.__new__(cls)
+        object.__setattr__(message, "__dict__", every_field)
+        return message
 
     @property
     def speeds(self) -> Speeds:

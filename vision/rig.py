@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -96,10 +97,11 @@ def load_rig(name_or_file: str | Path) -> Rig:
     path = BUILT_IN_RIGS.get(str(name_or_file), Path(name_or_file))
     if not path.suffix and not path.is_file():
         raise InputError(f"{name_or_file}: no such rig; give a rig file or one of {', '.join(BUILT_IN_RIGS)}")
+    lens_from = cache(read_lens)  # cameras often share a file
     return {
         entry.name: RigCamera(
             entry.name,
-            read_lens(path.parent / entry.intrinsics.replace("\\", "/")),
+            lens_from(path.parent / entry.intrinsics.replace("\\", "/")),
             entry.mount,
             transform(entry.position_m, _rotation(entry.rotation_xyzw)),
             entry.position_sigma_mm / 1000,

@@ -1,8 +1,8 @@
 """The DBC, read once: which frames carry a message, and how its fields become signals."""
 
 import math
-from collections.abc import Mapping, Sequence
-from functools import cache
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any, Generic, NamedTuple, TypeVar, get_type_hints
 
@@ -41,35 +41,57 @@ class Layout(Generic[Message]):
     def __init__(self, kind: type[Message]) -> None:
         node = _NODES[kind]
         self._kind: type[Message] = kind
-        self._types: dict[str, Any] = get_type_hints(kind)
         self.ids: list[int] = sorted(frame.frame_id for frame in database().messages if node in frame.senders)
         *frames, seal = (database().get_message_by_frame_id(frame_id) for frame_id in self.ids)
         self.version: int = int(database().version or 0)
         self.sender: int = seal.get_signal_by_name("sender").conversion.choice_to_number(node)
         self._slots: list[_Slot] = _slots(frames)
         self._seal_slots: list[_Slot] = _slots([seal])
+        types = get_type_hints(kind)
+        self._field_slots: list[_Slot] = [slot for slot in self._slots if slot.field in types]
+        self._casts: list[tuple[str, type]] = [
+            (field, types[field]) for field, *_, step in self._field_slots if type(step) is not types[field]
+        ]
+        # In a simulation, the referee and the addressee read the same bytes.
+        self.decode: Callable[[bytes], Message] = lru_cache(maxsize=4)(self._decode)
+        self.read_seal: Callable[[bytes], Mapping[str, int]] = lru_cache(maxsize=4)(self._read_seal)
 
     def encode(self, message: Message, counter: int) -> bytes:
         """The data of every frame but the seal. A value beyond its signal's range saturates."""
         return _packed(self._slots, vars(message) | {"counter": counter}, len(self.ids) - 1)
 
-    def decode(self, data: bytes) -> Message:
+    def _decode(self, data: bytes) -> Message:
         """Raises ValueError for a code that this version does not know."""
-        values = _unpacked(self._slots, data)
-        return self._kind(**{field: kind(values[field]) for field, kind in self._types.items()})
+        values = _unpacked(self._field_slots, data)
+        for field, cast in self._casts:
+            values[field] = cast(values[field])
+        return self._kind.of(values)
 
     def write_seal(self, values: Mapping[str, int]) -> bytes:
         return _packed(self._seal_slots, values, 1)
 
-    def read_seal(self, data: bytes) -> dict[str, int]:
+    def _read_seal(self, data: bytes) -> Mapping[str, int]:
         return _unpacked(self._seal_slots, data)
+
+
+_LAYOUTS: dict[type, Layout[Any]] = {}
+
+
+def layout_of(kind: type[Message]) -> Layout[Message]:
+    """The one that every sender and receiver of this kind shares."""
+    if kind not in _LAYOUTS:
+        _LAYOUTS[kind] = Layout(kind)
+    return _LAYOUTS[kind]
 
 
 def _packed(slots: Sequence[_Slot], values: Mapping[str, float], frames: int) -> bytes:
     bits = 0
     for field, shift, mask, lowest, step in slots:
-        if steps := values[field] / step:
-            bits |= (round(min(max(steps, lowest), lowest + mask)) & mask) << shift
+        if value := values[field]:
+            steps = value / step
+            if not lowest <= steps <= lowest + mask:
+                steps = min(max(steps, lowest), lowest + mask)
+            bits |= (round(steps) & mask) << shift
     return bits.to_bytes(frames * FRAME_BYTES, "little")
 
 
