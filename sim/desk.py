@@ -24,6 +24,7 @@ class Desk:
         if site.slot:
             clear_m = max(clear_m, site.slot.top_m + _ABOVE_SLOT_M)
         self.clear_rope_m = site.touchdown_rope_m - (clear_m + target.height_m - target.top_m)
+        self._slot_m: list[float] = []  # as the map has it, once a box is on its way there
         self.next_job()
 
     @property
@@ -34,23 +35,22 @@ class Desk:
         self.job, stacks = self._jobs.pop(0), self._yard.stacks
         if self.job is Job.CARRY and (slot := self._yard.site.slot):
             stacks.aim_at((slot,))
+            self._slot_m = (slot.world_from_container[:2, 3] + self._yard.site.slot_error_m).tolist()
         # The map knows the heights of whole boxes, not how they tilt.
         row_m = stacks.targets[0].world_from_container[1, 3]
         near = (box for box in stacks.containers if abs(box.world_from_container[1, 3] - row_m) < 3 + self._gap_m)
         taller_m = max(box.top_m for box in near) - stacks.target_top_m
-        self._neighbour_height_m = taller_m if taller_m > _TALLER_M else 0.0
-
-    def signals(self) -> dict[str, Any]:
-        signals: dict[str, Any] = {
+        self._signals: dict[str, Any] = {
             "job": self.job,
             "consent": True,
-            "neighbour_height_m": self._neighbour_height_m,
+            "neighbour_height_m": taller_m if taller_m > _TALLER_M else 0.0,
             "neighbour_gap_m": self._gap_m,
         }
         if self.job is not Job.PICK:
-            signals |= {"box_height_m": self._box_height_m, "clear_rope_m": self.clear_rope_m}
-        site = self._yard.site
-        if self.job is Job.CARRY and site.slot:
-            to_go_m = self._yard.to_drives_m(*(site.slot.world_from_container[:2, 3] + site.slot_error_m).tolist())
-            signals["slot_gantry_m"], signals["slot_trolley_m"] = to_go_m
-        return signals
+            self._signals |= {"box_height_m": self._box_height_m, "clear_rope_m": self.clear_rope_m}
+
+    def signals(self) -> dict[str, Any]:
+        if not self._slot_m:
+            return self._signals
+        gantry_m, trolley_m = self._yard.to_drives_m(*self._slot_m)
+        return self._signals | {"slot_gantry_m": gantry_m, "slot_trolley_m": trolley_m}

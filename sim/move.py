@@ -6,7 +6,6 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-import can
 import numpy as np
 
 from cranepilot.controller.loop import run_loop
@@ -17,7 +16,6 @@ from cranepilot.controller.planners.planner import MakePlanner
 from cranepilot.controller.tick import Tick
 from cranepilot.core.errors import InputError
 from cranepilot.hal.cameras.frame import Camera, Frame
-from cranepilot.hal.links.can import CanLink
 from cranepilot.sim.cameras import BlackCamera, Shutter, SimulatedCamera, true_rig
 from cranepilot.sim.desk import Desk
 from cranepilot.sim.ip_cameras import IpCamera
@@ -28,7 +26,7 @@ from cranepilot.sim.referee import Outcome
 from cranepilot.sim.scenario import Scenario
 from cranepilot.sim.scene import WEATHERS, Snapshot, Weather
 from cranepilot.sim.sensors import MakeSensors, Shoot, camera_sensors
-from cranepilot.sim.world import World
+from cranepilot.sim.world import Wire, World
 from cranepilot.vision.rig import load_rig
 
 if TYPE_CHECKING:
@@ -84,9 +82,7 @@ def run_move(
         housings_m = [camera.spreader_from_camera(site.size_ft)[:3, 3] for camera in true_cameras]
         yard = stack.enter_context(Yard(site, housings_m, step_s))
         expose, perception = stack.enter_context(make_sensors(Shoot(rig, seed, weather, networks)))
-        pilot_link, plc_link = (
-            CanLink(stack.enter_context(can.Bus(f"yard-{id(yard)}", "virtual", ignore_config=True))) for _ in range(2)
-        )
+        pilot_link, plc_link = Wire.pair()
         shutters: list[Shutter] = [
             IpCamera(camera, expose, lambda: yard.time_s, scenario.ip_cameras, stream_rng)
             if scenario.ip_cameras.enabled

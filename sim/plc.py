@@ -43,19 +43,26 @@ _STOP_THE_HOIST = {Interlock.LOWER, Interlock.HOIST, Interlock.OVERLOAD, Interlo
 
 def forbidden(command: Command, status: Status) -> set[Interlock]:
     """The interlocks that a command runs into."""
+    broken: set[Interlock] = set()
     if not command.drive:
-        return set()
-    turning, hoisting = command.lock or command.unlock, command.hoist_mps > 0
-    broken = {
-        Interlock.NO_CONSENT: not status.consent and (any(command.speeds) or turning),
-        Interlock.TRAVEL: status.landed_pins and (command.gantry_mps or command.trolley_mps or command.skew_radps),
-        Interlock.LOWER: status.slack_rope and command.hoist_mps < 0,
-        Interlock.HOIST: status.locks is Locks.NEITHER and hoisting,
-        Interlock.LOCK: turning and not status.seated,
-        Interlock.OVERLOAD: status.overload and hoisting,
-        Interlock.TWIN: status.twin_boxes and status.locks is Locks.LOCKED and hoisting,
-    }
-    return {interlock for interlock, is_broken in broken.items() if is_broken}
+        return broken
+    turning = command.lock or command.unlock
+    if not status.consent and (any(command.speeds) or turning):
+        broken.add(Interlock.NO_CONSENT)
+    if status.landed_pins and (command.gantry_mps or command.trolley_mps or command.skew_radps):
+        broken.add(Interlock.TRAVEL)
+    if status.slack_rope and command.hoist_mps < 0:
+        broken.add(Interlock.LOWER)
+    if turning and not status.seated:
+        broken.add(Interlock.LOCK)
+    if command.hoist_mps > 0:
+        if status.locks is Locks.NEITHER:
+            broken.add(Interlock.HOIST)
+        if status.overload:
+            broken.add(Interlock.OVERLOAD)
+        if status.twin_boxes and status.locks is Locks.LOCKED:
+            broken.add(Interlock.TWIN)
+    return broken
 
 
 class VirtualPlc:
@@ -73,7 +80,7 @@ class VirtualPlc:
         broken = forbidden(command, status)
         io.speeds, io.turn_locks, io.open_locks = STOPPED, False, False
         if self._driven:
-            gantry, trolley, _, skew = STOPPED if Interlock.TRAVEL in broken else command.speeds
+            gantry, trolley, _, skew = STOPPED if broken and Interlock.TRAVEL in broken else command.speeds
             hoist = 0.0 if broken & _STOP_THE_HOIST else command.hoist_mps
             io.speeds = gantry, trolley, hoist, skew
             io.turn_locks = command.lock and Interlock.LOCK not in broken

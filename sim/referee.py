@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Literal
 
+import numpy as np
+
 from cranepilot.hal.codec import Receiver
 from cranepilot.hal.links.link import Packet
 from cranepilot.hal.messages import ALL_PINS, Command, Job, Locks, Status
@@ -35,7 +37,7 @@ class Referee:
         self._attempts = {False: 0, True: 0}  # to pick, and to stack
         self.touchdown_error_m: float | None = None  # the worst of the attempts, as is the speed
         self.touchdown_speed_mps: float | None = None
-        self.touchdown_offset_m: list[float] = []  # that error, along and across
+        self.touchdown_offset_m: tuple[float, ...] = ()  # that error, along and across
         self.harm = ""  # the first thing that made the move unsafe
 
     @property
@@ -57,30 +59,33 @@ class Referee:
         turning, self._turned_share = yard.turned_share != self._turned_share, yard.turned_share
         # A contact has already slowed the spreader by the time that it shows.
         speed_mps, self._sinking_mps = max(self._sinking_mps, 0.0), yard.sinking_mps
-        if yard.locks is Locks.NEITHER and yard.rigging.drives[2].speed > 0 and not yard.slack_rope:
+        if yard.rigging.drives[2].speed > 0 and yard.locks is Locks.NEITHER and not yard.slack_rope:
             self._harmed("Hoisted partly locked")
-        for part in (Part.NEIGHBOUR, Part.ROOF):
-            if part in yard.touching:
-                self._harmed(f"Struck {part.value}")
+        if yard.touching:
+            for part in (Part.NEIGHBOUR, Part.ROOF):
+                if part in yard.touching:
+                    self._harmed(f"Struck {part.value}")
         if yard.box:
             if yard.load_kg > _TEARING_SHARE * yard.site.crane.overload_kg:
                 self._harmed("Tore at a box that was still locked down")
             if turning and yard.landed_pins != ALL_PINS:
                 self._harmed("Turned the twistlocks under a hanging box")
-        if not yard.stacks.targets or (yard.gap_m > _WATCH_BELOW_M and not (yard.touching or turning)):
+        if not yard.stacks.targets or (
+            yard.gap_m > _WATCH_BELOW_M + yard.stacks.target_rise_m and not (yard.touching or turning)
+        ):
             self._in_attempt = False
             return
         corners = yard.corners()
-        tips_entered = not yard.box and corners.gaps_m.min() < TWISTLOCK_TIP_BELOW_M
+        tips_entered = not yard.box and min(corners.gaps_m) < TWISTLOCK_TIP_BELOW_M
         beginning = not self._in_attempt and (yard.touching or tips_entered)
         if beginning:
             self._in_attempt = True
             self._attempts[yard.box is not None] += 1
-            self.touchdown_error_m = max(self.touchdown_error_m or 0.0, float(corners.errors_m.max()))
-            if self.touchdown_error_m == corners.errors_m.max():
-                self.touchdown_offset_m = corners.offsets_m[corners.errors_m.argmax()].tolist()
+            error_m, offset_m = max(zip(corners.errors_m, corners.offsets_m, strict=True))
+            if error_m >= (self.touchdown_error_m or 0.0):
+                self.touchdown_error_m, self.touchdown_offset_m = error_m, offset_m
             self.touchdown_speed_mps = max(self.touchdown_speed_mps or 0.0, speed_mps)
-        elif not yard.touching and corners.gaps_m.min() > _CLEAR_GAP_M:
+        elif not yard.touching and min(corners.gaps_m) > _CLEAR_GAP_M:
             self._in_attempt = False
         # Between these two moments the cones make it stick and slip on its springy ropes, which harms nothing.
         if speed_mps > _HARDEST_TOUCHDOWN_MPS and (beginning or any(corners.seated)):
@@ -94,6 +99,8 @@ class Referee:
         command, status = self._commands.poll(to_plc, now_s), self._statuses.poll(from_plc, now_s)
         broken = forbidden(command.message, status.message) if command and status else set()
         since_s = self._forbidden_since_s
+        if not (broken or since_s):
+            return
         self._forbidden_since_s = {rule: since_s.get(rule, now_s) for rule in Interlock if rule in broken}
         for rule, start_s in self._forbidden_since_s.items():
             if round(now_s - start_s, 6) >= _REACTION_S:
@@ -107,7 +114,7 @@ class Referee:
         corners = yard.corners()
         if job is Job.PICK:
             return yard.locks is Locks.LOCKED and all(corners.seated)
-        square = bool((abs(corners.offsets_m) <= _GOOD_STACK_M).all())
+        square = bool((np.abs(corners.offsets_m) <= _GOOD_STACK_M).all())
         return yard.locks is Locks.UNLOCKED and all(corners.seated) and square
 
     def _harmed(self, how: str) -> None:

@@ -47,8 +47,15 @@ class Container:
     @property
     def holes_m(self) -> Floats:
         """The top holes in the container's frame: the four corners, then a 45 ft box's four at 40 ft."""
-        sizes_ft = (45, 40) if self.size_ft == 45 else (self.size_ft,)
-        return np.vstack([hole_centres_m(size, self.along_error_m, self.across_error_m) for size in sizes_ft])
+        return _holes_m(self.size_ft, self.along_error_m, self.across_error_m)
+
+
+@lru_cache(maxsize=64)
+def _holes_m(size_ft: int, along_error_m: float, across_error_m: float) -> Floats:
+    sizes_ft = (45, 40) if size_ft == 45 else (size_ft,)
+    holes_m = np.vstack([hole_centres_m(size, along_error_m, across_error_m) for size in sizes_ft])
+    holes_m.flags.writeable = False
+    return holes_m
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,13 +1,37 @@
 """Everything on the far side of the pilot's seams, in lockstep: time passes only while the loop waits."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
 
-from cranepilot.hal.links.link import Link
+from cranepilot.hal.links.link import Link, Packet
 from cranepilot.sim.cameras import Shutter
 from cranepilot.sim.desk import Desk
 from cranepilot.sim.physics.yard import Yard
 from cranepilot.sim.plc import SCAN_S, Io, Plc
 from cranepilot.sim.referee import Referee
+
+
+@dataclass
+class Wire:
+    """One end of a `Link` that loses and delays nothing."""
+
+    _inbox: list[Packet]
+    _outbox: list[Packet]
+
+    @classmethod
+    def pair(cls) -> tuple[Self, Self]:
+        there: list[Packet] = []
+        back: list[Packet] = []
+        return cls(back, there), cls(there, back)
+
+    def send(self, packets: Sequence[Packet]) -> None:
+        self._outbox += packets
+
+    def receive(self) -> list[Packet]:
+        packets = self._inbox.copy()
+        self._inbox.clear()
+        return packets
 
 
 class World:
@@ -25,8 +49,9 @@ class World:
 
     def wait_until(self, time_s: float) -> None:
         yard, io = self._yard, self._io
-        for _ in range(round((time_s - yard.time_s) / yard.step_s)):
-            yard.step(io.speeds, io.turn_locks, io.open_locks)
+        while time_s - yard.time_s > yard.step_s / 2:
+            free_s = min(time_s, self._scan_due_s, self._shutter_due_s) - yard.time_s
+            yard.step(io.speeds, io.turn_locks, io.open_locks, max(1, round(free_s / yard.step_s)))
             self.referee.watch()
             self._run_due_tasks()
 

@@ -27,7 +27,7 @@ from cranepilot.sim.physics.bullet import Bullet
 from cranepilot.sim.scene import TWISTLOCK_HEAD_M, TWISTLOCK_TIP_BELOW_M, Block, Container, spreader_blocks
 
 CENTRE_OF_MASS_M = (0.0, 0.0, 0.6)
-_ROLL_GYRATION_RADIUS_M = 0.8
+ROLL_GYRATION_RADIUS_M = 0.8
 _HULL_MARGIN_M = 0.001  # Bullet grows every convex hull by this
 _FRICTION = math.sqrt(0.3)  # Bullet multiplies the two bodies' values
 _ROOF_BELOW_CASTINGS_M = 0.01
@@ -108,7 +108,7 @@ def add_spreader(
         linkJointAxis=[(0, 0, 1)] * count,
         **pose,
     )
-    inertia = [mass_kg * radius_m**2 for radius_m in (_ROLL_GYRATION_RADIUS_M, gyration_radius_m, gyration_radius_m)]
+    inertia = [mass_kg * radius_m**2 for radius_m in (ROLL_GYRATION_RADIUS_M, gyration_radius_m, gyration_radius_m)]
     # Bullet's default damping would calm the sway for free.
     bullet.changeDynamics(body, -1, localInertiaDiagonal=inertia, linearDamping=0, angularDamping=0)
     for link in range(-1, count):

@@ -1,11 +1,7 @@
 """A box that the crane has taken: a free body, joined to the spreader for as long as the twistlocks are locked."""
 
-import numpy as np
-
-from cranepilot.core.arrays import Floats
-from cranepilot.core.transforms import apply, transform
 from cranepilot.sim.physics.bodies import add_free_box
-from cranepilot.sim.physics.bullet import Bullet
+from cranepilot.sim.physics.bullet import Bullet, Pose
 from cranepilot.sim.scene import Container
 
 _UNBREAKABLE_N = 1e9
@@ -33,14 +29,11 @@ class FreeBox:
         self._bullet.setCollisionFilterPair(self._spreader, self.body, -1, -1, True)
         self._lock = None
 
-    def container(self) -> Container:
-        centre_m, quaternion = self._bullet.getBasePositionAndOrientation(self.body)
-        rotation = np.reshape(self._bullet.getMatrixFromQuaternion(quaternion), (3, 3))
-        return self._box.moved(transform(centre_m + rotation[:, 2] * self.height_m / 2, rotation))
+    def pose(self) -> Pose:
+        return self._bullet.pose(self.body, -self.height_m / 2)
 
-    def feet_m(self, holes_m: Floats) -> Floats:
-        """In the world, the undersides of the bottom castings below some of its own top holes."""
-        return apply(self.container().world_from_container, holes_m - [0, 0, self.height_m])
+    def container(self) -> Container:
+        return self._box.moved(self.pose().matrix())
 
     def _join(self, other: int) -> int:
         """Fix the box to another body just as they lie."""

@@ -10,12 +10,11 @@ import numpy as np
 
 from cranepilot.controller.crane import GRAVITY_MPS2, length_m
 from cranepilot.core.container import CORNER_SIGNS
-from cranepilot.sim.physics.bodies import CENTRE_OF_MASS_M
+from cranepilot.sim.physics.bodies import CENTRE_OF_MASS_M, ROLL_GYRATION_RADIUS_M
+from cranepilot.sim.physics.bullet import Pose, Vector
 from cranepilot.sim.physics.drive import Drive, Wear
 from cranepilot.sim.physics.site import Site
 from cranepilot.sim.scene import Container
-
-Vector = Sequence[float]
 
 _ROPE_STIFFNESS_NPM = 2e6
 _ROPE_DAMPING_NSPM = 3e4
@@ -60,6 +59,13 @@ class Rigging:
         self.start_m = (rest_x_m + out_x_m, rest_y_m + out_y_m, self._sheaves_z_m - hang_m - _ROPE_POINTS_ABOVE_M)
         self.start_mps = (*(-swing_m * radps * math.sin(site.swing_phase_rad) for swing_m in site.swing_m), 0.0)
 
+    @property
+    def fastest_radps(self) -> float:
+        """Of the empty spreader's bounce, pitch and roll on its ropes."""
+        site, (x_m, y_m) = self._site, self._points_m[0]
+        lever = max(1.0, x_m / site.crane.gyration_radius_m(site.size_ft), y_m / ROLL_GYRATION_RADIUS_M)
+        return lever * math.sqrt(4 * _ROPE_STIFFNESS_NPM / site.mass_kg)
+
     def carry(self, box: Container | None) -> None:
         """From now on, the wind and the sway's damping act on the spreader and this box."""
         site, box_kg = self._site, self._site.box_kg if box else 0.0
@@ -80,14 +86,12 @@ class Rigging:
         for drive, set_point in zip(self.drives, set_points, strict=True):
             drive.step(set_point, step_s)
 
-    def wrench(
-        self, time_s: float, centre_m: Vector, rotation: Vector, velocity_mps: Vector, spin_radps: Vector
-    ) -> tuple[Vector, Vector]:
-        """The force and the torque about the centre of mass, in the world's axes. `rotation` is row by row."""
+    def wrench(self, time_s: float, pose: Pose, velocity_mps: Vector, spin_radps: Vector) -> tuple[Vector, Vector]:
+        """The force and the torque about the centre of mass, in the world's axes."""
         gantry, trolley, hoist, skew = self.drives
         rope_m, mass_kg = -hoist.position, self._mass_kg
         cos, sin = math.cos(skew.position), math.sin(skew.position)
-        xx, xy, xz, yx, yy, yz, zx, zy, zz = rotation
+        centre_m, (xx, xy, xz, yx, yy, yz, zx, zy, zz), _ = pose
         wx, wy, wz = spin_radps
         vx, vy, vz = velocity_mps[0] - gantry.speed, velocity_mps[1] - trolley.speed, velocity_mps[2]
         up_x, up_y, up_z = (
@@ -101,7 +105,7 @@ class Rigging:
         tx, ty = fy * self._drag_below_m, -fx * self._drag_below_m
         damping = 2 * _SWAY_DAMPING_RATIO * mass_kg * math.sqrt(GRAVITY_MPS2 / rope_m)
         fx, fy, tz = fx - damping * vx, fy - damping * vy, tz - damping * self._gyration_m2 * (wz - skew.speed)
-        fz = self.load_n = 0.0
+        fz = load_n = 0.0
         pz = _ROPE_POINTS_ABOVE_M - CENTRE_OF_MASS_M[2]
         for px, py in self._points_m:
             ax, ay, az = xx * px + xy * py + xz * pz, yx * px + yy * py + yz * pz, zx * px + zy * py + zz * pz
@@ -111,11 +115,15 @@ class Rigging:
                 continue
             closing = dx * (vx + wy * az - wz * ay) + dy * (vy + wz * ax - wx * az) + dz * (vz + wx * ay - wy * ax)
             stretching_mps = hoist.speed - closing / length_m
-            tension_n = max(0.0, _ROPE_STIFFNESS_NPM * (length_m - rope_m) + _ROPE_DAMPING_NSPM * stretching_mps)
-            self.load_n += tension_n
-            dx, dy, dz = dx * tension_n / length_m, dy * tension_n / length_m, dz * tension_n / length_m
+            tension_n = _ROPE_STIFFNESS_NPM * (length_m - rope_m) + _ROPE_DAMPING_NSPM * stretching_mps
+            if tension_n <= 0:
+                continue
+            load_n += tension_n
+            tension_npm = tension_n / length_m
+            dx, dy, dz = dx * tension_npm, dy * tension_npm, dz * tension_npm
             fx, fy, fz = fx + dx, fy + dy, fz + dz
             tx, ty, tz = tx + ay * dz - az * dy, ty + az * dx - ax * dz, tz + ax * dy - ay * dx
+        self.load_n = load_n
         return (fx, fy, fz), (tx, ty, tz)
 
     def _drag(self, air_x_mps: float, air_y_mps: float) -> tuple[float, float, float]:

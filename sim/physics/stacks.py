@@ -1,6 +1,6 @@
 """The boxes that stand in the yard. They are fixed bodies, and only the target has real castings."""
 
-from cranepilot.core.transforms import apply, invert
+from cranepilot.core.transforms import apply
 from cranepilot.sim.physics.bodies import Part, add_deck, add_neighbour, add_target
 from cranepilot.sim.physics.bullet import Bullet
 from cranepilot.sim.physics.site import Site
@@ -15,6 +15,7 @@ class Stacks:
         self._bodies: dict[Container, list[int]] = {}
         self.parts: dict[int, Part] = {}  # what touching each body means
         self.containers = site.containers
+        self.tallest_m = max(map(_highest_m, site.containers))
         self.aim_at(site.targets)
         for box in self.others:
             self._stand(box, {add_neighbour(bullet, box): Part.NEIGHBOUR})
@@ -22,8 +23,10 @@ class Stacks:
     def aim_at(self, targets: tuple[Container, ...]) -> None:
         self.targets, self.others = targets, tuple(box for box in self.containers if box not in targets)
         self.target_top_m = targets[0].top_m
-        self.holes_m = apply(targets[0].world_from_container, aimed_holes_m(targets, self._size_ft))
-        self.target_from_world = invert(targets[0].world_from_container)
+        self.target_rise_m = max(map(_highest_m, targets)) - self.target_top_m  # of a tilted one's highest casting
+        pose = targets[0].world_from_container
+        self.holes_m: list[list[float]] = apply(pose, aimed_holes_m(targets, self._size_ft)).tolist()
+        self.target_up: list[float] = pose[:3, 2].tolist()
         for box in targets:
             self._stand(box, add_target(self._bullet, box))
 
@@ -46,3 +49,7 @@ class Stacks:
             del self.parts[body]
         self._bodies[box] = list(parts)
         self.parts |= parts
+
+
+def _highest_m(box: Container) -> float:
+    return float(apply(box.world_from_container, box.holes_m)[:, 2].max())

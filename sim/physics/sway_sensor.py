@@ -8,18 +8,22 @@ import numpy as np
 from cranepilot.sim.physics.site import Site
 
 _DELAY_S = 0.06
+_ROUNDING_S = 1e-6
 _SIGMAS = (0.003, 0.003, math.radians(0.03))
 
 
 class SwaySensor:
-    def __init__(self, site: Site, step_s: float) -> None:
+    def __init__(self, site: Site) -> None:
         self._biases, self._rng = site.sway_biases, np.random.default_rng(site.sway_seed)
-        self._truths: deque[tuple[float, float, float]] = deque(maxlen=round(_DELAY_S / step_s) + 1)
+        self._truths: deque[tuple[float, float, float, float]] = deque()
 
-    def watch(self, x_m: float, y_m: float, yaw_rad: float) -> None:
+    def watch(self, time_s: float, x_m: float, y_m: float, yaw_rad: float) -> None:
         """Call after every physics step while a box is locked on."""
-        self._truths.append((x_m, y_m, yaw_rad))
+        truths = self._truths
+        truths.append((time_s, x_m, y_m, yaw_rad))
+        while len(truths) > 1 and truths[1][0] < time_s - _DELAY_S + _ROUNDING_S:
+            truths.popleft()
 
     def read(self) -> list[float]:
-        reading: list[float] = (self._rng.normal(self._biases, _SIGMAS) + self._truths[0]).tolist()
-        return reading
+        parts = zip(self._truths[0][1:], self._biases, _SIGMAS, self._rng.standard_normal(3).tolist(), strict=True)
+        return [truth + bias + sigma * noise for truth, bias, sigma, noise in parts]

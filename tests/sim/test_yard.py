@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from cranepilot.controller.crane import Crane
-from cranepilot.core.transforms import transform, yaw_of
+from cranepilot.core.transforms import rotation_zyx, transform, yaw_of
 from cranepilot.hal.codec import Sender
 from cranepilot.hal.messages import STOPPED, Command, Locks, Status
 from cranepilot.sim.desk import Desk
@@ -34,14 +34,22 @@ def referee_of(yard, job="pick"):
     return Referee(yard, Desk(yard, Scenario(job=job)))
 
 
-def hang(yard, seconds, speeds=STOPPED):
-    """Rows of x, y and yaw."""
-    rows = []
-    for _ in range(round(seconds / yard.step_s)):
-        yard.step(speeds)
+def steps_until(yard, end_s):
+    """Or until the next scan or tick, which end a stride in a move."""
+    now = round(yard.time_s / yard.step_s)
+    return min(round(end_s / yard.step_s) - now, 4 - now % 4, 10 - now % 10)
+
+
+def hang(yard, seconds):
+    """Rows of x, y and yaw, one for each `step_s`. It strides where it can, as it does in a move."""
+    rows, start_s = [], yard.time_s
+    while yard.time_s < start_s + seconds - yard.step_s / 2:
+        yard.step(STOPPED, most_steps=steps_until(yard, start_s + seconds))
         pose = yard.snapshot().world_from_spreader
-        rows.append((pose[0, 3], pose[1, 3], yaw_of(pose)))
-    return np.array(rows)
+        rows.append((yard.time_s, pose[0, 3], pose[1, 3], yaw_of(pose)))
+    times_s, *columns = np.transpose(rows)
+    every_s = np.arange(times_s[0], times_s[-1] + yard.step_s / 2, yard.step_s)
+    return np.transpose([np.interp(every_s, times_s, column) for column in columns])
 
 
 def period_s(values, step_s):
@@ -50,9 +58,10 @@ def period_s(values, step_s):
 
 
 def drive(yard, referee, seconds, hoist_mps=0.0, turn=False, open_locks=False):
-    for _ in range(round(seconds / yard.step_s)):
+    end_s = yard.time_s + seconds
+    while yard.time_s < end_s - yard.step_s / 2:
         slack = hoist_mps < 0 and yard.slack_rope
-        yard.step((0, 0, 0 if slack else hoist_mps, 0), turn, open_locks)
+        yard.step((0, 0, 0 if slack else hoist_mps, 0), turn, open_locks, steps_until(yard, end_s))
         referee.watch()
 
 
@@ -141,7 +150,7 @@ def test_a_twistlock_within_its_clearance_enters_untouched(rest_m):
         while yard.gap_m > 0.003:
             yard.step((0, 0, -0.2, 0))
             assert not yard.touching
-        assert yard.corners().errors_m == pytest.approx(math.hypot(*rest_m), abs=3e-4)
+        assert yard.corners().errors_m == pytest.approx([math.hypot(*rest_m)] * 4, abs=3e-4)
 
 
 @pytest.mark.parametrize("rest_m", [(0.0, 0.022), (-0.045, 0.0), (0.02, -0.015)])
@@ -234,6 +243,60 @@ def test_a_carried_box_can_do_harm_too(rest_m, script, harm):
         referee = referee_of(yard, "stack")
         drive(yard, referee, *script)
         assert referee.harm.startswith(harm)
+
+
+@pytest.mark.parametrize(
+    ("where", "cameras_m", "steps"),
+    [
+        (site(gap_m=0.2), [], 4),
+        (site(gap_m=0.15), [], 1),
+        (site(box(), box(0, 2.838, 5.5)), [], 1),
+        (site(gap_m=1.0), [(3.4, 1.0, -0.9)], 1),
+        (site(carried=box(top_m=0), gap_m=0.08), [], 4),
+        (site(carried=box(top_m=0), gap_m=0.04), [], 1),
+        (site(mass_kg=3000), [], 2),
+    ],
+)
+def test_it_strides_only_above_every_box_and_on_ropes_that_stay_stable(where, cameras_m, steps):
+    with Yard(where, cameras_m) as yard:
+        yard.step(STOPPED, most_steps=9)
+        assert yard.time_s == pytest.approx(steps * yard.step_s)
+
+
+@pytest.mark.parametrize("carried", [None, box(top_m=0)])
+def test_strides_follow_the_path_of_single_steps(carried):
+    def path_m(most_steps):
+        wind = Wind(15, np.random.default_rng(0))
+        with Yard(site(wind=wind, wind_centre_m=(0.3, 0.3), mass_kg=7650, carried=carried)) as yard:
+            for second in range(1, 13):
+                speeds = np.multiply((0.5, -0.8, 1.0, 0.01), (-1) ** (second // 2)).tolist()
+                while steps := steps_until(yard, second):
+                    yard.step(speeds, most_steps=min(steps, most_steps))
+                yield np.column_stack([yard.corners().offsets_m, yard.corners().gaps_m])
+
+    assert np.array(list(path_m(4))) == pytest.approx(np.array(list(path_m(1))), abs=0.002)
+
+
+@pytest.mark.parametrize(("wind_mps", "sleeps"), [(10, True), (70, False)])
+def test_a_seated_spreader_sleeps_until_the_ropes_or_a_gale_pull_on_it(wind_mps, sleeps):
+    wind = Wind(0, np.random.default_rng(0))
+    with Yard(site(gap_m=0.2, wind=wind)) as yard:
+        referee = referee_of(yard)
+        drive(yard, referee, 2.5, -0.2)
+        wind.velocity_mps = lambda _: (0.0, wind_mps)
+        assert (np.ptp(hang(yard, 0.2), axis=0).max() == 0) == sleeps
+        assert yard.touching
+        drive(yard, referee, 0 if wind_mps > 10 else 2, 0.2)
+        assert (yard.gap_m > 0.2) == sleeps
+
+
+def test_an_attempt_on_a_steep_target_begins_at_its_highest_casting():
+    steep = Container(transform((0, 0, 2.591), rotation_zyx(0, math.radians(2.2))), 40, 0)
+    with Yard(site(steep, gap_m=0.4)) as yard:
+        referee = referee_of(yard)
+        while min(yard.corners().gaps_m) > 0.11:
+            drive(yard, referee, yard.step_s, -0.1)
+        assert (referee.attempts, yard.touching) == (1, set())
 
 
 def test_the_sway_sensor_is_late_noisy_and_biased():
