@@ -97,7 +97,7 @@ def _packed(slots: Sequence[_Slot], values: Mapping[str, float], frames: int) ->
 
 def _unpacked(slots: Sequence[_Slot], data: bytes) -> dict[str, Any]:
     bits = int.from_bytes(data, "little")
-    return {field: ((((bits >> shift) - lowest) & mask) + lowest) * step for field, shift, mask, lowest, step in slots}
+    return {field: (((bits >> shift & mask) ^ -lowest) + lowest) * step for field, shift, mask, lowest, step in slots}
 
 
 def _slots(frames: Sequence[Frame]) -> list[_Slot]:

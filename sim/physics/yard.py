@@ -21,7 +21,7 @@ STEP_S = 0.005
 # Well above every box, up to this many steps are taken as one, if the ropes' fastest mode turns no further in them.
 _LONGEST_STRIDE, _STRIDE_RAD, _STRIDE_ABOVE_M = 4, 0.8, 0.05
 _OVERHANG_M = 0.15  # no steel reaches further than this beyond a twistlock or a camera
-# Seated on slack ropes and this still for this long, it sleeps, unless the wind pushes with a third of the friction.
+# Seated and this still for this long, it sleeps until the ropes and the wind pull with a third of the friction.
 _STILL, _STILL_S, _WAKING_SHARE = 2e-4, 0.05, 0.1  # m/s or rad/s; s; of the spreader's weight
 _TURNING_S = 1.5
 _PIN_TRAVEL_M = 0.004
@@ -88,7 +88,7 @@ class Yard:
     def step(self, set_points: Speeds, turn_locks: bool = False, open_locks: bool = False, most_steps: int = 1) -> None:
         """Advance by one step or, if no contact can begin or end in them, by up to `most_steps` at once."""
         force, torque = self.rigging.wrench(self.time_s, self._pose, *self._velocities)
-        if self.rigging.load_n or math.hypot(*force) > _WAKING_SHARE * GRAVITY_MPS2 * self.site.mass_kg:
+        if math.hypot(*force) > _WAKING_SHARE * GRAVITY_MPS2 * self.site.mass_kg:
             self._still_s = 0.0
         asleep = self._still_s > _STILL_S
         stride = min(most_steps, self._longest_stride)
@@ -200,7 +200,7 @@ class Yard:
             parts = self.stacks.parts
             bodies = {point[2] for point in contacts if point[9] > 0}
             self.touching = {parts[other] for other in bodies if other in parts}
-        if not self.rigging.load_n:
+        if self.slack_rope:
             still = max(math.hypot(*each) for each in self._velocities) < _STILL and all(self.corners().seated)
             self._still_s = self._still_s + step_s if still else 0.0
 
