@@ -38,8 +38,8 @@ _WANDER = np.concatenate(
 _GUSTINESS = (0.5, 5.0)
 _GUST_LEARNING = 0.04
 _TREND_KEPT, _TREND_NEW = 0.8, 0.6  # their squares add up to 1
-_DRIFT_SHARE = 0.7  # of a sighting's sigma
-_DRIFT_S = 3.0
+_DRIFT_SHARE, _FRESH_SHARE = 1.0, 0.5  # of a sighting's sigma: what drifts slowly, and what is new in each frame
+_DRIFT_S = 6.0
 _OUTLIER_CHI_SQUARE = 25.0
 _LATEST_SIGHTING_S = 0.6
 
@@ -162,7 +162,7 @@ class Estimator:
         noise.flat[:: count + 1] = sigmas
         rows, by_pose = np.zeros((count, len(self._mean))), expected.by_pose.reshape(count, -1)
         drifts = _DRIFT_SHARE * noise
-        noise *= noise
+        noise *= _FRESH_SHARE**2 * noise
         for index, (mount, drift) in enumerate(biases):
             own = slice(3 * index, 3 * index + 3)
             rows[own, mount], rows[own, drift] = expected.by_mount[index], drifts[own, own]

@@ -43,7 +43,7 @@ class PilotSettings(Settings):
     drop_mps: float = Field(default=0.24, gt=0, lt=0.3, description="The speed of the drop")
 
     # Errors are at the worst corner. The drop gate starts tight and opens towards its widest as the pilot waits.
-    descend_within_mm: PositiveFloat = Field(default=150.0, description="It descends once this near")
+    descend_within_mm: PositiveFloat = Field(default=400.0, description="It descends once this near")
     drop_within_mm: PositiveFloat = Field(default=1.5, description="The forecast error that opens the drop gate")
     drop_widening_mmps: PositiveFloat = Field(default=0.7, description="How fast the gate widens while it waits")
     drop_widest_mm: PositiveFloat = Field(default=12.0, description="The widest that the gate gets")
