@@ -9,7 +9,8 @@ from cranepilot.hal.messages import Status
 _BRAKING_SHARE = 0.8  # of the hoist's top acceleration
 _SETTLING_PER_S = 3.0
 _SEATING_MPS = 0.12
-_SEATING_GAP_M = 0.11
+_SEATING_GAP_M = 0.11  # the twistlocks' length
+_SPARE_M = 0.04
 # Far off the target it stays this much higher per metre of error, which keeps the holes in the cameras' view.
 _FUNNEL_SLOPE = 6.0
 _FUNNEL_THROAT_M = 0.06
@@ -32,6 +33,13 @@ def approach_mps(settings: PilotSettings, estimate: Estimate, floor_m: float, sp
     funnel_m = settings.hover_m + _FUNNEL_SLOPE * max(0.0, estimate.offset.corner_error_m - _FUNNEL_THROAT_M)
     wanted_m = max(floor_m, min(funnel_m, max(estimate.gap_m, settings.retreat_m)))
     return _climb_mps(settings, wanted_m - estimate.gap_m, speed_mps)
+
+
+def last_call_m(settings: PilotSettings, carrying: bool) -> float:
+    """The lowest gap from which a drop can still be stopped before anything touches."""
+    crane, speed_mps = settings.crane, settings.drop_mps
+    stopping_m = speed_mps * (2 * TICK_S + crane.command_delay_s) + speed_mps**2 / (2 * crane.hoist_mps2)
+    return stopping_m + _SPARE_M + (0.0 if carrying else _SEATING_GAP_M)
 
 
 def drop_mps(settings: PilotSettings, gap_m: float) -> float:

@@ -106,6 +106,8 @@ class Pilot:
             hoist_mps = max(0.0, hoist.approach_mps(settings, estimate, senses.room.clear_m, status.hoist_mps))
         elif state is State.ALIGN:
             hoist_mps = 0.0
+        elif self._supervisor.sinking:
+            hoist_mps = -settings.drop_mps
         elif state is State.DESCEND and estimate:
             floor_m = senses.room.floor_m if plan.may_lower else estimate.gap_m
             hoist_mps = hoist.approach_mps(settings, estimate, floor_m, status.hoist_mps)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from cranepilot.controller.events import Event, Notice
 from cranepilot.controller.gusts import GustGauge
+from cranepilot.controller.hoist import last_call_m
 from cranepilot.controller.machine import FINAL, MoveMachine
 from cranepilot.controller.planners.planner import Plan, corner_error_m
 from cranepilot.controller.senses import IN_TRANSIT, WATCHING, Senses
@@ -17,6 +18,7 @@ from cranepilot.hal.messages import Job, Locks, Quality, State, Status
 _FAR_END_UNSEEN_S = 1.0
 _HOVER_BAND_M = 0.1
 _COMMITTED_M = 0.1  # this far below the hover, a drop can no longer stop short of the castings
+_STAYS_OPEN = 1.3
 _SEATING_S = 0.7  # from slack ropes to four pins
 _ARRIVED_M = 0.02
 _LONGEST_RETREAT_S = 15.0
@@ -34,6 +36,7 @@ class Supervisor:
         self.machine = MoveMachine(settings.hold_timeout_s if self._auto else math.inf)
         self.task: Task | None = None  # from when the move begins
         self.retreat_rope_m = 0.0
+        self.sinking = False  # whether the drop gate is open; down to the last call, it can close again
         self._standing: set[Event] = set()
         self._now_s = self._started_s = self._taut_s = self._pressed_s = self._slack_rope_m = 0.0
         self._hovering_since_s = self._trying_since_s = math.inf
@@ -183,7 +186,12 @@ class Supervisor:
             case State.DESCEND:
                 gauged = senses.gauge is None or senses.gauge.ready
                 free = self._hovering(track) and gauged and not senses.room.floor_m and not self.giving_up
-                return free and self._may_drop(status, track, forecast_mm, waits_for_lull)
+                self.sinking = free and self._may_drop(status, track, forecast_mm, waits_for_lull)
+                return (
+                    self.sinking
+                    and track.estimate is not None
+                    and track.estimate.gap_m < last_call_m(self._settings, track.load is not None)
+                )
             case State.LAND:
                 return status.seated
             case State.LOCK:
@@ -204,13 +212,19 @@ class Supervisor:
         self._hovering_since_s = min(self._hovering_since_s, self._now_s)
         if waits_for_lull:
             widened_mm = settings.drop_within_mm + settings.drop_widening_mmps * (self._now_s - self._hovering_since_s)
-            gate_mm = min(widened_mm, settings.drop_widest_mm)
+            gate_mm = min(widened_mm, settings.drop_widest_mm) * (_STAYS_OPEN if self.sinking else 1)
         if track.load and track.estimate:
             # The sway sensor is slow to show a gust, so a box that is passing through is not trusted to stop on cue.
             drift_m = corner_error_m(track.geometry.size_ft, _CALM_S * track.estimate.sway.rate[None])
             forecast_mm = max(forecast_mm, 1000 * drift_m)
-        in_sight = track.quality is Quality.MEASURED and track.far_end_unseen_s <= settings.stale_vision_s
-        return (in_sight or track.behind_load) and -status.hoist_mps <= settings.drop_mps and forecast_mm <= gate_mm
+        in_sight = (
+            track.quality is Quality.MEASURED or self.sinking
+        ) and track.far_end_unseen_s <= settings.stale_vision_s
+        return (
+            (in_sight or track.behind_load)
+            and (self.sinking or -status.hoist_mps <= settings.drop_mps)
+            and forecast_mm <= gate_mm
+        )
 
     def _hovering(self, track: Track) -> bool:
         return track.estimate is not None and track.estimate.gap_m < self._settings.hover_m + _HOVER_BAND_M
@@ -220,6 +234,7 @@ class Supervisor:
 
     def _enter(self, before: State, task: Task, status: Status) -> Iterator[Notice]:
         state, cause = self.machine.state, self.machine.cause
+        self.sinking = False
         if before is State.IDLE:
             self.task, self._settings, self._started_s = task, task.settings, self._now_s
         elif state is State.ALIGN:

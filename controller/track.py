@@ -17,6 +17,7 @@ from cranepilot.vision.lockholes.sighting import Observation, Sighting
 
 _LOST_AFTER_S = 0.8
 _SETTLED_AFTER_S = 0.4  # by then the swing's speed is known
+_REAPPEARING_S = 0.5  # after climbing back into sight, until the pictures show it
 _CAMERA_BLIND_S = 1.5
 # A carried box hides one end this much sooner when it is tall, or a little off along its length.
 _HIDDEN_EARLY_M = 0.5
@@ -29,7 +30,7 @@ class Track:
     ) -> None:
         self.geometry, self._settings, self._drives, self.load = geometry, settings, drives, load
         self._estimator: Estimator | None = None
-        self._found_s = self.sway_believed_s = -math.inf
+        self._found_s = self._low_s = self.sway_believed_s = -math.inf
         self._ends_seen_s: dict[float, float] = {}
         self._cameras_seen_s: dict[str, float] = {}
         self.estimate: Estimate | None = None
@@ -84,7 +85,9 @@ class Track:
         estimate = self._estimator.estimate(now_s)
         unseen_s = now_s - max(self._ends_seen_s.values())
         early_m = _HIDDEN_EARLY_M if self.load else (settings.hover_m - settings.hidden_below_m) / 2
-        self.hidden = estimate.gap_m < settings.hidden_below_m + early_m
+        if estimate.gap_m < settings.hidden_below_m + early_m:
+            self._low_s = now_s
+        self.hidden = now_s - self._low_s < _REAPPEARING_S
         if unseen_s <= settings.stale_vision_s:
             self.quality = Quality.MEASURED
         elif self.hidden and unseen_s <= settings.predict_for_s:

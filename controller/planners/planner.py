@@ -12,7 +12,7 @@ from cranepilot.core.container import half_spacings_m
 # Where x, y and yaw sit in a pose vector, and their drives in `Speeds`.
 SWAYING = [0, 1, 3]
 # The part of the future in which a drop that starts now brings the twistlocks to the holes.
-DROP_WINDOW_S = (0.5, 1.5)
+DROP_WINDOW_S = (0.5, 1.0)
 
 
 @dataclass(frozen=True)
