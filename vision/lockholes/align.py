@@ -7,22 +7,24 @@ import numpy as np
 
 from cranepilot.core.arrays import Floats
 from cranepilot.hal.cameras.frame import Frame
+from cranepilot.vision.lockholes.detect import Detection, detect
 from cranepilot.vision.lockholes.geometry import HoleGeometry
-from cranepilot.vision.lockholes.locate import LEAST_SCORE, locate_holes
+from cranepilot.vision.lockholes.locate import LEAST_SCORE, confirm_holes
 from cranepilot.vision.lockholes.networks import Networks
 from cranepilot.vision.lockholes.pose import solve_pose
 from cranepilot.vision.lockholes.rim import Rim, find_rims
-from cranepilot.vision.lockholes.target import FARTHEST_M, Target, find_target
+from cranepilot.vision.lockholes.target import Target, find_target
 from cranepilot.vision.lockholes.turns import View
 from cranepilot.vision.lockholes.windows import upright_window
-from cranepilot.vision.lockholes.zones import USUAL_LEAST_DEPTH_M, WHOLE_FRAMES, Zones
+from cranepilot.vision.lockholes.zones import WHOLE_FRAMES, Zones
 
 # As shares of the window's side. A hole further out than this is cut by the window's edge.
 _MOST_STRAY, _MOST_SIGMA = 0.22, 0.03
 # A doubtful hole is worth offering, since it must still fit the pattern.
 _LEAST_HINT = 0.25
 _MOST_FIRST_STRAIN = 2.5
-_USUAL_REACH_M = 0.45
+
+Detected = Sequence[tuple[Frame, list[Detection]]]
 
 
 class ExpectedHole(NamedTuple):
@@ -31,27 +33,15 @@ class ExpectedHole(NamedTuple):
     rim_px: Floats
 
 
-def search_frames(
-    geometry: HoleGeometry, networks: Networks, frames: Sequence[Frame], least_depth_m: float
-) -> Target | str:
-    """Like `align_frames`, but it looks first where a move usually starts, and no further if the target is plain."""
-    usual = Zones.below_twistlocks(geometry, _USUAL_REACH_M, max(least_depth_m, USUAL_LEAST_DEPTH_M))
-    target = align_frames(geometry, networks, frames, usual)
-    cameras = [frame.camera for frame in frames]
-    if isinstance(target, Target) and target.is_plain(usual.views(geometry, target.fit.pose, cameras)):
-        return target
-    anywhere = Zones.below_twistlocks(geometry, FARTHEST_M, least_depth_m) if least_depth_m else WHOLE_FRAMES
-    return align_frames(geometry, networks, frames, anywhere)
-
-
-def align_frames(
-    geometry: HoleGeometry, networks: Networks, frames: Sequence[Frame], zones: Zones = WHOLE_FRAMES
-) -> Target | str:
+def align_frames(geometry: HoleGeometry, networks: Networks, frames: Sequence[Frame]) -> Target | str:
     """The target in one frame from each of a rig's cameras, or the reason why there is none."""
-    finds = {
-        frame.camera: (frame, locate_holes(networks, frame, _LEAST_HINT, zones.by_camera.get(frame.camera)))
-        for frame in frames
-    }
+    detected = [(frame, detect(networks.detector, frame)) for frame in frames]
+    return align_detections(geometry, networks, detected, WHOLE_FRAMES)
+
+
+def align_detections(geometry: HoleGeometry, networks: Networks, detected: Detected, zones: Zones) -> Target | str:
+    frames = [frame for frame, _ in detected]
+    finds = {frame.camera: (frame, confirm_holes(networks, frame, found, _LEAST_HINT)) for frame, found in detected}
     answer = find_target(geometry, finds, zones=zones)
     # One hole in half light can be outlined too small at first, and right when looked at again.
     target = answer if isinstance(answer, Target) else find_target(geometry, finds, _MOST_FIRST_STRAIN, zones)

@@ -7,11 +7,10 @@ import numpy as np
 from cranepilot.core.arrays import Floats
 from cranepilot.hal.cameras.frame import Frame
 from cranepilot.vision.boxes import bounds, fills, strongest
-from cranepilot.vision.lockholes.detect import detect
+from cranepilot.vision.lockholes.detect import Detection, detect
 from cranepilot.vision.lockholes.networks import Networks
 from cranepilot.vision.lockholes.rim import Rim, find_rims
 from cranepilot.vision.lockholes.windows import boxed_window, upright_window, whole_window
-from cranepilot.vision.lockholes.zones import Zone
 
 LEAST_SCORE = 0.5
 
@@ -28,11 +27,13 @@ class FoundHole:
         return bounds(self.outline_px)
 
 
-def locate_holes(
-    networks: Networks, frame: Frame, least_score: float = LEAST_SCORE, zone: Zone | None = None
-) -> list[FoundHole]:
+def locate_holes(networks: Networks, frame: Frame) -> list[FoundHole]:
+    return confirm_holes(networks, frame, detect(networks.detector, frame), LEAST_SCORE)
+
+
+def confirm_holes(networks: Networks, frame: Frame, detections: list[Detection], least_score: float) -> list[FoundHole]:
     """Best first. A quick look at each detection sets up a careful one, and both networks must believe in the hole."""
-    detections = [found for found in detect(networks.detector, frame, zone) if found.score >= least_score]
+    detections = [found for found in detections if found.score >= least_score]
     rough = find_rims(networks.rim, [boxed_window(frame, found.box_px) for found in detections])
     hopeful = [(found, rim) for found, rim in zip(detections, rough, strict=True) if rim.score >= LEAST_SCORE / 4]
     rims = find_rims(networks.rim, [upright_window(frame, rim.outline_px(), found.inboard) for found, rim in hopeful])

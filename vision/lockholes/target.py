@@ -4,7 +4,7 @@ import itertools
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -16,15 +16,14 @@ from cranepilot.vision.lockholes.locate import FoundHole
 from cranepilot.vision.lockholes.pose import PoseFit, solve_pose
 from cranepilot.vision.lockholes.sighting import Sighting
 from cranepilot.vision.lockholes.turns import View
-from cranepilot.vision.lockholes.zones import WHOLE_FRAMES, Zones
+from cranepilot.vision.lockholes.zones import FARTHEST_M, WHOLE_FRAMES, Zones
 
-FARTHEST_M = 1.1  # from its twistlock; any further and a hole is nearer to being a neighbour's
 _MOST_YAW_RAD = math.radians(8)
 # No other container's hole can lie this near to one of the target's, so one that does disproves the fit.
 _NEAREST_NEIGHBOUR_M = 0.25
 # A neighbour's castings, and those seen through crossed cables, are mirror images of the right ones. The detector
 # is sometimes wrong about one hole, so it takes most of them, facing the wrong way on one axis, to rule a set out.
-_LEAST_FACING = -0.4
+LEAST_FACING = -0.4
 _SURE_SCORE = 0.8
 _MOST_TRIES = 40
 _ROUGHLY = 0.8  # a hole's size may put it this much nearer than it is
@@ -47,7 +46,7 @@ class Target:
 
 
 @dataclass(frozen=True, eq=False)
-class _Candidate:
+class Candidate:
     sighting: Sighting
     score: float
     position_m: Floats
@@ -81,13 +80,17 @@ def find_target(
 
 def _best_fit(geometry: HoleGeometry, finds: Finds, tries: int, most_strain: float, zones: Zones) -> Target | str:
     size = f"{geometry.size_ft} ft"
-    candidates = [_candidate(geometry, name, frame, hole) for name, (frame, holes) in finds.items() for hole in holes]
+    candidates = [
+        candidate_of(geometry, hole.rim.sighting(name, 0, frame.time_s), hole.score, hole.inboard)
+        for name, (frame, holes) in finds.items()
+        for hole in holes
+    ]
     if zones.least_depth_m:  # a carried box has apertures too
         candidates = [found for found in candidates if -found.position_m[2] > _ROUGHLY * zones.least_depth_m]
     if not candidates:
         return f"no lockholes in view: there is no {size} container below, or the cameras cannot see it"
     by_view = defaultdict(list)
-    for candidate in sorted(candidates, key=_implausibility):
+    for candidate in sorted(candidates, key=implausibility):
         own_end = CORNER_SIGNS[candidate.sighting.corner, 0] * geometry.rig[candidate.sighting.camera].end >= 0
         if own_end and candidate.distance_m < FARTHEST_M:
             by_view[candidate.view].append(candidate)
@@ -113,38 +116,37 @@ def _best_fit(geometry: HoleGeometry, finds: Finds, tries: int, most_strain: flo
     return reason
 
 
-def _candidate(geometry: HoleGeometry, camera: str, frame: Frame, hole: FoundHole) -> _Candidate:
-    position_m = geometry.rough_position_m(hole.rim.sighting(camera, 0, frame.time_s))
+def candidate_of(geometry: HoleGeometry, seen: Sighting, score: float, inboard: Floats) -> Candidate:
+    """A hole, given to the corner that it lies nearest to, whichever `seen` names."""
+    position_m = geometry.rough_position_m(seen)
     distances_m = np.linalg.norm(hole_centres_m(geometry.size_ft)[:, :2] - position_m[:2], axis=1)
     corner = int(distances_m.argmin())
-    facing = math.sqrt(2) * geometry.inboard_axes(camera, corner, position_m) @ hole.inboard
-    return _Candidate(
-        hole.rim.sighting(camera, corner, frame.time_s), hole.score, position_m, distances_m[corner], facing
-    )
+    facing = math.sqrt(2) * geometry.inboard_axes(seen.camera, corner, position_m) @ inboard
+    return Candidate(replace(seen, corner=corner), score, position_m, distances_m[corner], facing)
 
 
-def _implausibility(candidate: _Candidate) -> float:
+def implausibility(candidate: Candidate) -> float:
     """In metres of distance."""
     return candidate.distance_m + (1 - candidate.score) / 2
 
 
-def _choices(by_view: list[list[_Candidate]]) -> Iterator[tuple[_Candidate, ...]]:
+def _choices(by_view: list[list[Candidate]]) -> Iterator[tuple[Candidate, ...]]:
     """Sets of at most one hole per view that could be one container's: those with many near holes first."""
-    sets: list[tuple[_Candidate, ...]] = [()]
+    sets: list[tuple[Candidate, ...]] = [()]
     for candidates in by_view:
         sets += [(*kept, new) for kept in sets for new in candidates[:3] if all(_could_pair(new, old) for old in kept)]
-        sets.sort(key=lambda chosen: sum(_implausibility(found) - _WORTH_M for found in chosen))
+        sets.sort(key=lambda chosen: sum(implausibility(found) - _WORTH_M for found in chosen))
         sets = [(), *filter(None, sets[: 10 * _MOST_TRIES])]
     for chosen in sets:
         enough = (
             len({found.sighting.corner for found in chosen}) >= 2
             and max(found.score for found in chosen) >= _SURE_SCORE
         )
-        if enough and np.mean([found.facing for found in chosen], axis=0).min() > _LEAST_FACING:
+        if enough and np.mean([found.facing for found in chosen], axis=0).min() > LEAST_FACING:
             yield chosen
 
 
-def _could_pair(one: _Candidate, other: _Candidate) -> bool:
+def _could_pair(one: Candidate, other: Candidate) -> bool:
     heights_m = one.position_m[2], other.position_m[2]
     return bool(abs(heights_m[0] - heights_m[1]) < 0.15 + 0.25 * abs(min(heights_m)))
 
@@ -157,7 +159,7 @@ def _unseen_half(missing: Iterable[View], seen: Iterable[View]) -> str:
     return ""
 
 
-def _disproved(geometry: HoleGeometry, fit: PoseFit, missing: set[View], candidates: list[_Candidate]) -> bool:
+def _disproved(geometry: HoleGeometry, fit: PoseFit, missing: set[View], candidates: list[Candidate]) -> bool:
     holes_m = geometry.holes_m(fit.pose)
     # A hole that is merely measured badly lies nearer than this.
     least_m = 0.03 + 0.03 * abs(fit.pose[Z])

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 
 from cranepilot.core.arrays import Floats
 from cranepilot.hal.cameras.frame import Frame
-from cranepilot.vision.lockholes.align import expected_holes, follow_holes, search_frames
+from cranepilot.vision.lockholes.align import expected_holes, follow_holes
 from cranepilot.vision.lockholes.geometry import HoleGeometry, Z
 from cranepilot.vision.lockholes.networks import Networks
 from cranepilot.vision.lockholes.rim import Rim
+from cranepilot.vision.lockholes.search import search_frames
 from cranepilot.vision.lockholes.sighting import Observation, Predict
 from cranepilot.vision.lockholes.turns import SearchTimer, Turns, View
 from cranepilot.vision.rig import Rig
