@@ -38,10 +38,12 @@ MakeSensors = Callable[[Shoot], AbstractContextManager[Sensors]]
 def camera_sensors(shoot: Shoot) -> Iterator[Sensors]:
     # Imported here so that modelled runs load neither OpenGL nor ONNX Runtime.
     from cranepilot.sim.render.studio import Studio
-    from cranepilot.vision.lockholes.networks import Networks
+    from cranepilot.vision.lockholes.networks import shipped_networks
     from cranepilot.vision.lockholes.tracker import LockholeTracker
 
-    yield Sensors(Studio(shoot.seed, shoot.weather).frame, LockholeTracker(shoot.rig, shoot.networks or Networks()))
+    yield Sensors(
+        Studio(shoot.seed, shoot.weather).frame, LockholeTracker(shoot.rig, shoot.networks or shipped_networks())
+    )
 
 
 @contextmanager

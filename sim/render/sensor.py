@@ -38,7 +38,7 @@ class Smudge:
 
     def _profile(self, axis: int, window: Window, step: int) -> tuple[slice, Floats]:
         """The columns or rows that it touches, and its strength in each."""
-        places_px = np.arange(window[axis], window[axis + 2], step, np.float32) + (step - 1) / 2
+        places_px = np.arange(window[axis], window[axis + 2], step, dtype=np.float32) + (step - 1) / 2
         radii = (places_px - self.centre_px[axis]) / self.radius_px
         touched = slice(*radii.searchsorted([-1, 1]))
         return touched, (1 - radii[touched] ** 2) ** 2

@@ -3,7 +3,7 @@
 import math
 import zlib
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 
 import cv2
 import numpy as np
@@ -74,10 +74,11 @@ class RenderedFrame(Exposure):
         left, top = (2 * math.floor(least / 2) for least in border.min(axis=1).tolist())
         right, bottom = (2 * math.ceil(most / 2 + 0.5) for most in border.max(axis=1).tolist())
         rays = (np.array([[left, top], [right, bottom]]) - 0.5) * (step / lens.focal_px)
-        world_from_pinhole = self.world_from_camera @ transform(rotation=rotation_zyx(roll_rad))
+        world_from_pinhole = self.world_from_camera @ _rolled(roll_rad)
         view = View(world_from_pinhole, rays, (right - left, bottom - top), studio.multisample)
         pinhole = shared_renderer().draw(studio.stage(self.snapshot), self._lighting(), view)
-        places_px = cv2.subtract(lattice, (left, top, 0, 0))
+        # As complex numbers, since numpy is slow to broadcast along a last axis of two.
+        places_px = (lattice.view(np.complex64) - complex(left, top)).view(np.float32)
         bent = cv2.remap(pinhole, places_px, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
         return sensor.develop(bent, window, step, zlib.crc32(f"{studio.seed} {self.camera} {self.index}".encode()))
 
@@ -87,6 +88,11 @@ class RenderedFrame(Exposure):
         roof_m = containers[0].world_from_container[2, 3] if containers else 0.0
         distance_m = self.world_from_camera[2, 3] + lighting.lamp_from_camera_m[2] - roof_m
         return replace(lighting, lamp=lighting.lamp * (distance_m**2 + 0.2))
+
+
+@cache
+def _rolled(roll_rad: float) -> Floats:
+    return transform(rotation=rotation_zyx(roll_rad))
 
 
 def _lattice(lens: Lens, step: int, roll_rad: float) -> Floats:

@@ -1,6 +1,6 @@
 """The pair of networks that find lockholes."""
 
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 from cranepilot.core.errors import InputError
@@ -25,3 +25,9 @@ class Networks:
     @cached_property
     def rim(self) -> Network[RimPreset]:
         return Network(self._paths["rim"], RimPreset, self._threads)
+
+
+@cache
+def shipped_networks() -> Networks:
+    """On one thread, and loaded once in each process."""
+    return Networks()
