@@ -23,7 +23,7 @@ from cranepilot.core.arrays import Floats
 from cranepilot.core.transforms import rotation_zyx
 from cranepilot.hal.codec import Received
 from cranepilot.hal.messages import Status
-from cranepilot.vision.lockholes.geometry import PITCH, SHAPE_SIGMAS, YAW, HoleGeometry, Z
+from cranepilot.vision.lockholes.geometry import PITCH, ROLL, SHAPE_SIGMAS, YAW, HoleGeometry, Y, Z
 from cranepilot.vision.lockholes.pose import corner_sigmas_m
 from cranepilot.vision.lockholes.sighting import Sighting
 
@@ -45,7 +45,8 @@ _LATEST_SIGHTING_S = 0.6
 
 # With a box.
 _ROCK_SHARE, _ROCK_SIGMA = 0.08, 0.06
-_LOADED_GUSTINESS = (0.5, 12.0)
+_SAIL_PER_FT = 0.09  # the side area that a box adds, as a share of the spreader's
+_ROCKING_RAD = 0.0015  # it also rocks on the springy ropes, faster than the filter follows
 _SWAY_NOISE = np.diag([0.003, 0.003, math.radians(0.03)]) ** 2
 _SWAY_BY_BIAS = np.diag([0.02, 0.02, math.radians(0.1)])
 _SWAY_OUTLIER_CHI_SQUARE = 100.0
@@ -100,8 +101,9 @@ class Estimator:
         self._covariance = np.diag(sigmas**2)
         self._biases: dict[Hashable, slice] = {}
         self._drifting, self._wander = np.zeros(CORE), _WANDER**2  # 1 for a state that fades; variance in a second
-        self._gustiness, self._wind_trends = [1.0] * 3, [0.0] * 3
-        self._gustiness_bounds = _LOADED_GUSTINESS if load else _GUSTINESS
+        sail = (1 + _SAIL_PER_FT * geometry.size_ft) / (1 + load.mass_kg / settings.crane.spreader_kg) if load else 1.0
+        self._gustiness, self._wind_trends = [sail] * 3, [0.0] * 3
+        self._gustiness_bounds = [sail * bound for bound in _GUSTINESS]
 
     def pose(self, time_s: float) -> Floats:
         return self._pendulums.pose(self._at(time_s))[0]
@@ -166,6 +168,9 @@ class Estimator:
         for index, (mount, drift) in enumerate(biases):
             own = slice(3 * index, 3 * index + 3)
             rows[own, mount], rows[own, drift] = expected.by_mount[index], drifts[own, own]
+        if self._box_height_m:
+            rocked = _ROCKING_RAD * (pose[Z] * by_pose[:, Y] - by_pose[:, ROLL])
+            noise += rocked[:, None] * rocked
         if clocks:
             # A wrong timestamp moves a look along its path. Each camera's is part steady and part new in each frame.
             motion = by_core[:, PLACE].dot(moment.core[RATE])

@@ -18,7 +18,7 @@ from cranepilot.hal.messages import Job, Locks, Quality, State, Status
 _FAR_END_UNSEEN_S = 1.0
 _HOVER_BAND_M = 0.1
 _COMMITTED_M = 0.1  # this far below the hover, a drop can no longer stop short of the castings
-_STAYS_OPEN = 1.3
+_STAYS_OPEN_MM = 1.5  # so that noise does not make the hoist chatter
 _SEATING_S = 0.7  # from slack ropes to four pins
 _ARRIVED_M = 0.02
 _LONGEST_RETREAT_S = 15.0
@@ -161,7 +161,7 @@ class Supervisor:
                 yield Notice(Event.MISSED, f"{off_mm:.0f} mm off")
             elif estimate.gap_m > settings.hover_m - _COMMITTED_M and forecast_mm > settings.abort_beyond_mm:
                 yield Notice(Event.DRIFTED)
-        elif self._auto and not track.load and track.far_end_unseen_s > _FAR_END_UNSEEN_S:
+        elif self._auto and not (track.load or track.hidden) and track.far_end_unseen_s > _FAR_END_UNSEEN_S:
             yield Notice(Event.FAR_CORNERS_UNCERTAIN)
         elif self._auto and self._too_uncertain(track):
             yield Notice(Event.OFFSET_UNCERTAIN, f"±{estimate.offset.sigma_m * 1000:.0f} mm")
@@ -212,7 +212,9 @@ class Supervisor:
         self._hovering_since_s = min(self._hovering_since_s, self._now_s)
         if waits_for_lull:
             widened_mm = settings.drop_within_mm + settings.drop_widening_mmps * (self._now_s - self._hovering_since_s)
-            gate_mm = min(widened_mm, settings.drop_widest_mm) * (_STAYS_OPEN if self.sinking else 1)
+            gate_mm = min(widened_mm, settings.drop_widest_mm)
+            if self.sinking:
+                gate_mm += _STAYS_OPEN_MM
         if track.load and track.estimate:
             # The sway sensor is slow to show a gust, so a box that is passing through is not trusted to stop on cue.
             drift_m = corner_error_m(track.geometry.size_ft, _CALM_S * track.estimate.sway.rate[None])

@@ -22,7 +22,7 @@ _SPEEDS, _PLACES = slice(_STEPS, 2 * _STEPS), slice(2 * _STEPS, None)
 _IDENTITY = sparse.csc_matrix(np.eye(_STEPS))
 # The cost is place² + (_RATE_S × rate)² + (_EFFORT_S2 × the drive's acceleration)², summed over the horizon.
 _RATE_S = 0.45
-_EFFORT_S2 = 0.025
+_EFFORT_S2 = 0.04
 # Room for a drive that is slower than its data sheet.
 _USABLE_SHARE = 0.9
 # Problems are built once for each rung of a ladder of frequencies this far apart, as the rope runs out.
