@@ -78,7 +78,7 @@ class ModelledPerception:
     def __init__(self, rig: Rig, seed: int, weather: Weather, model: ErrorModel) -> None:
         self._rig, self._weather, self._model = rig, weather, model
         self._rng = np.random.default_rng(seed)
-        self._timer, self._turns = SearchTimer(), Turns()
+        self._timer, self._turns = SearchTimer(len(rig)), Turns()
         self._geometry = cache(partial(HoleGeometry, {}))
         self._luck: dict[View, _Luck] = {}
         self._shifts_m: dict[str, list[float]] = {}

@@ -60,3 +60,14 @@ def test_searches_come_twice_a_second_with_each_live_cameras_newest_frame():
         if frames := timer.frames_due():
             searched.append({frame.camera: frame.time_s for frame in frames})
     assert searched == [{"dead": 0}, {"a": 0.5, "b": 0.45}, {"a": 1, "b": 0.95}]
+
+
+@pytest.mark.parametrize(("second_from_s", "searched_s"), [(0.125, 0.125), (9, 0.375)])
+def test_the_first_search_waits_for_a_slow_camera_but_not_for_a_dead_one(second_from_s, searched_s):
+    timer = SearchTimer(cameras=2)
+    for time_s in np.arange(0, 1, 0.125):
+        cameras = "ab" if time_s >= second_from_s else "a"
+        timer.note([StillFrame(np.zeros((1, 1, 3), np.uint8), camera, time_s) for camera in cameras])
+        if timer.frames_due():
+            break
+    assert time_s == searched_s

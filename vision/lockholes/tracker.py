@@ -21,7 +21,7 @@ class LockholeTracker:
     def __init__(self, rig: Rig, networks: Networks) -> None:
         self._rig, self._networks = rig, networks
         self._geometries: dict[int, HoleGeometry] = {}
-        self._timer, self.turns = SearchTimer(), Turns()
+        self._timer, self.turns = SearchTimer(len(rig)), Turns()
         # Projecting rims is slow, so a camera's views are brought up to date only when its turn comes.
         self._views: dict[str, list[View]] = {}
         # What the last frames showed, for displays.

@@ -12,6 +12,7 @@ Seen = TypeVar("Seen")
 
 _SEARCH_EVERY_S = 0.5
 _SAME_INSTANT_S = 0.2
+_SLOWEST_CAMERA_S = 0.3  # the first search waits this long for all to deliver
 _SIGNS = CORNER_SIGNS.tolist()
 
 
@@ -54,9 +55,10 @@ def _halves(views: list[View]) -> list[list[View]]:
 class SearchTimer:
     """A search is slow, so it runs twice a second. Free-running cameras each lend it their newest frame."""
 
-    def __init__(self) -> None:
+    def __init__(self, cameras: int = 1) -> None:
+        self._cameras = cameras
         self._newest: dict[str, Frame] = {}
-        self._searched_s = -math.inf
+        self._first_s, self._searched_s = math.inf, -math.inf
 
     def note(self, frames: Sequence[Frame]) -> None:
         self._newest |= {frame.camera: frame for frame in frames}
@@ -65,6 +67,9 @@ class SearchTimer:
         """The frames to search now, or none if it is too soon."""
         now_s = max((frame.time_s for frame in self._newest.values()), default=-math.inf)
         if not now_s - self._searched_s > _SEARCH_EVERY_S - 1e-6:
+            return []
+        self._first_s = min(self._first_s, now_s)
+        if len(self._newest) < self._cameras and now_s - self._first_s < _SLOWEST_CAMERA_S:
             return []
         self._searched_s = now_s
         return [frame for frame in self._newest.values() if now_s - frame.time_s < _SAME_INSTANT_S]
