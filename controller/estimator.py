@@ -35,7 +35,8 @@ _WANDER = np.concatenate(
     [[0, 0, 0], [1e-3, 1e-3, 1e-4], [0, 0, 0], [3e-3, 7e-3, 3e-4], [1.5e-3], [5e-5, 2e-4, 0, 0, 1e-3], [0]]
 )
 # The wind's wander is scaled between these bounds to suit the gusts that the filter meets.
-_GUSTINESS = (0.5, 5.0)
+_GUSTINESS = (0.5, 7.0)
+_THROW_S = 0.35  # a push that wanders for t = 1.2 s moves a load by t^2.5 / √20
 _GUST_LEARNING = 0.04
 _TREND_KEPT, _TREND_NEW = 0.8, 0.6  # their squares add up to 1
 _DRIFT_SHARE, _FRESH_SHARE = 1.0, 0.5  # of a sighting's sigma: what drifts slowly, and what is new in each frame
@@ -73,6 +74,7 @@ class Estimate:
     offset: Offset
     gap_m: float  # down to the highest casting, from the spreader or from the box that it carries
     gap_sigma_m: float
+    gust_m: float  # how far gusts like the recent ones throw the spreader during a drop
     sway: Sway
 
 
@@ -103,6 +105,7 @@ class Estimator:
         self._drifting, self._wander = np.zeros(CORE), _WANDER**2  # 1 for a state that fades; variance in a second
         sail = (1 + _SAIL_PER_FT * geometry.size_ft) / (1 + load.mass_kg / settings.crane.spreader_kg) if load else 1.0
         self._gustiness, self._wind_trends = [sail] * 3, [0.0] * 3
+        self._wander[WIND] *= sail**2
         self._gustiness_bounds = [sail * bound for bound in _GUSTINESS]
 
     def pose(self, time_s: float) -> Floats:
@@ -121,6 +124,7 @@ class Estimator:
             Offset(x_m, y_m, z_m, yaw_rad, max(corner_sigmas_m(size_ft, covariance)), error_m),
             min(self._geometry.depths_m(pose)) - self._box_height_m,
             math.sqrt(covariance[Z, Z]),
+            _THROW_S * math.sqrt(self._wander[WIND.start] + self._wander[WIND.start + 1]),
             self._pendulums.sway(moment),
         )
 

@@ -4,12 +4,14 @@ import math
 
 from cranepilot.controller.estimator import Estimate
 from cranepilot.controller.settings import TICK_S, PilotSettings
+from cranepilot.controller.task import Load
 from cranepilot.hal.messages import Status
 
 _BRAKING_SHARE = 0.8  # of the hoist's top acceleration
 _SETTLING_PER_S = 3.0
 _SEATING_MPS = 0.12
 _SEATING_GAP_M = 0.11  # the twistlocks' length
+_TAKING_UP_MPS, _BORNE_SHARE = 0.06, 0.85
 _SPARE_M = 0.04
 # Far off the target it stays this much higher per metre of error, which keeps the holes in the cameras' view.
 _FUNNEL_SLOPE = 6.0
@@ -26,6 +28,12 @@ def _climb_mps(settings: PilotSettings, climb_m: float, speed_mps: float) -> flo
 
 def to_rope_mps(settings: PilotSettings, rope_m: float, status: Status) -> float:
     return _climb_mps(settings, status.rope_m - rope_m, status.hoist_mps)
+
+
+def retreat_mps(settings: PilotSettings, rope_m: float, status: Status, load: Load | None) -> float:
+    """Slowly until the ropes bear a box that was set down: snatching a heavy one would overload them."""
+    resting = load and status.load_kg < _BORNE_SHARE * (settings.crane.spreader_kg + load.mass_kg)
+    return min(to_rope_mps(settings, rope_m, status), _TAKING_UP_MPS if resting else math.inf)
 
 
 def approach_mps(settings: PilotSettings, estimate: Estimate, floor_m: float, speed_mps: float) -> float:

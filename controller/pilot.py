@@ -91,7 +91,7 @@ class Pilot:
         settings, state, track = task.settings, self._machine.state, senses.track
         estimate = track.estimate
         if state is State.RETREAT:
-            return 0.0, 0.0, hoist.to_rope_mps(settings, self._supervisor.retreat_rope_m, status), 0.0
+            return 0.0, 0.0, hoist.retreat_mps(settings, self._supervisor.retreat_rope_m, status, track.load), 0.0
         if state is State.TRIAL and plan is None:
             return 0.0, 0.0, settings.trial_mps, 0.0
         if state is State.LAND and (not estimate or (track.set_down if track.load else estimate.gap_m < _GUIDED_GAP_M)):

@@ -16,7 +16,7 @@ from cranepilot.vision.rig import Rig
 WATCHING = (State.ACQUIRE, State.ALIGN, State.DESCEND, State.LAND, State.HOLD)
 IN_TRANSIT = (State.TRIAL, State.HOIST, State.TRAVEL)
 _CLOSE_SET_M = 0.3  # with more room than this, the sway sensor shows a lean that matters
-_GAUGE_BELOW_M = 1.5
+_GAUGE_BELOW_M = 0.6
 
 
 class Senses:
@@ -44,11 +44,15 @@ class Senses:
         else:
             track.forget()
         self.sway = track.estimate.sway if track.estimate else None
-        if self.gauge:
-            near = track.estimate and track.quality is Quality.MEASURED and track.estimate.gap_m < _GAUGE_BELOW_M
-            self.gauge.watch(
-                self.sway.rest[0] - self._drives.positions(inputs.time_s)[0] if self.sway and near else None
-            )
+        if self.gauge and state is State.ACQUIRE:
+            self.gauge.restart()
+        elif (
+            self.gauge
+            and track.estimate
+            and track.quality is Quality.MEASURED
+            and track.estimate.gap_m < _GAUGE_BELOW_M
+        ):
+            self.gauge.watch(track.estimate.sway.rest[0] - self._drives.positions(inputs.time_s)[0])
         self.room.watch(track.estimate.offset if track.estimate else None, inputs.time_s)
         if received and state in IN_TRANSIT:
             settings = self._task.settings

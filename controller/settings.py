@@ -20,6 +20,9 @@ class StackSettings(Settings):
     drop_within_mm: PositiveFloat = Field(default=2.0, description="The forecast error that opens the drop gate")
     drop_widening_mmps: PositiveFloat = Field(default=0.4, description="How fast the gate widens while it waits")
     drop_sigma_mm: PositiveFloat = Field(default=13.0, description="The most uncertain offset to go on blind with")
+    gust_within_mm: PositiveFloat = Field(
+        default=14.0, description="It waits while gusts throw the box further than this"
+    )
     predict_for_s: PositiveFloat = Field(default=60.0, description="How long it steers with the holes hidden")
     acquire_timeout_s: PositiveFloat = Field(default=8.0, description="The longest search for a target")
 
@@ -49,7 +52,7 @@ class PilotSettings(Settings):
     drop_widest_mm: PositiveFloat = Field(default=12.0, description="The widest that the gate gets")
     drop_sigma_mm: PositiveFloat = Field(default=5.0, description="The most uncertain offset to drop on")
     abort_beyond_mm: PositiveFloat = Field(default=25.0, description="The forecast error that calls off a drop")
-    release_within_mm: PositiveFloat = Field(default=20.0, description="A box set down further off is lifted again")
+    release_within_mm: PositiveFloat = Field(default=16.0, description="A box set down further off is lifted again")
 
     trial_mps: float = Field(default=0.03, gt=0, le=0.05, description="The speed of a trial lift")
     trial_m: PositiveFloat = Field(default=0.1, description="How much rope a trial lift takes in once it is taut")

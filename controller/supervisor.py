@@ -26,7 +26,7 @@ _GAP_SIGMA_M = 0.025  # the most doubt about a carried box's height above the ta
 _SWAY_SILENT_S = 0.3
 _CALM_S = 0.5
 # Of the gap to the next box in line. The sway sensor's bias hides a small lean, so the gusts count too.
-_LEAN_SHARE, _GUST_SHARE = 0.6, 0.105
+_LEAN_SHARE, _GUST_SHARE = 0.6, 0.014
 _ENDINGS = {Job.PICK: Event.LOCKED, Job.LIFT: Event.LIFTED, Job.STACK: Event.RELEASED, Job.CARRY: Event.RELEASED}
 
 
@@ -219,6 +219,8 @@ class Supervisor:
             # The sway sensor is slow to show a gust, so a box that is passing through is not trusted to stop on cue.
             drift_m = corner_error_m(track.geometry.size_ft, _CALM_S * track.estimate.sway.rate[None])
             forecast_mm = max(forecast_mm, 1000 * drift_m)
+            if 1000 * track.estimate.gust_m > settings.stack.gust_within_mm:
+                return False
         in_sight = (
             track.quality is Quality.MEASURED or self.sinking
         ) and track.far_end_unseen_s <= settings.stale_vision_s

@@ -36,7 +36,7 @@ class Task:
         """Advisory mode has no job to follow, and always measures for a pick."""
         job = status.job if settings.mode == "auto" else Job.PICK
         if job in _STACKING:
-            settings = settings.model_copy(update=settings.stack.model_dump())
+            settings = settings.model_copy(update=settings.stack.model_dump(exclude={"gust_within_mm"}))
         return cls(job, status.size_ft, status.slewed, settings)
 
     @property

@@ -24,7 +24,8 @@ POSE_SIZE = 9
 # One sigma of what yards hold, for PITCH onwards.
 SHAPE_SIGMAS = np.array([math.radians(0.1), math.radians(0.2), 0.002, 0.0015, 0.02])
 
-_RIM = cv2.moments(aperture_outline_m().astype(np.float32) * 1000)
+_OUTLINE_M = aperture_outline_m()
+_RIM = cv2.moments(_OUTLINE_M.astype(np.float32) * 1000)
 _RIM_AREA_M2 = _RIM["m00"] * 1e-6
 _ALONG_VARIANCE_M2, _ACROSS_VARIANCE_M2 = (_RIM[moment] / _RIM["m00"] * 1e-6 for moment in ("mu20", "mu02"))
 # A hole's size is known this well from wear alone, and its outline this many times worse than its centre.
@@ -61,7 +62,7 @@ class HoleGeometry:
 
     def rims_m(self, pose: Floats) -> Floats:
         """The four rims in the spreader frame, as (corner, point, xyz)."""
-        rims: Floats = self.holes_m(pose)[:, None] + aperture_outline_m() @ _rotation(pose)[:, :2].T
+        rims: Floats = self.holes_m(pose)[:, None] + _OUTLINE_M @ _rotation(pose)[:, :2].T
         return rims
 
     def rims_in_view_px(self, pose: Floats, camera: str) -> dict[int, Floats]:
