@@ -170,7 +170,7 @@ class Supervisor:
 
     def _too_uncertain(self, track: Track) -> bool:
         """Judged where the cameras have done all that they can."""
-        if track.estimate is None or not (track.hidden if track.load else self._hovering(track)):
+        if track.estimate is None or not (track.hidden if track.load else self._hovering(track) and not track.hidden):
             return False
         doubts_height = track.load is not None and track.estimate.gap_sigma_m > _GAP_SIGMA_M
         return doubts_height or track.estimate.offset.sigma_m * 1000 > self._settings.drop_sigma_mm

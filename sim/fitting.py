@@ -5,11 +5,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import pairwise
-from typing import NamedTuple
+from typing import NamedTuple, SupportsFloat
 
 import numpy as np
 from scipy.optimize import curve_fit
 
+from cranepilot.core.arrays import Floats
 from cranepilot.hal.cameras.frame import Frame
 from cranepilot.sim.error_model import FITTED_PATH, SIZE_EDGES_PX, Band, ErrorModel, band_index
 from cranepilot.sim.modelled import chances_in
@@ -47,7 +48,7 @@ class Watched:
     def observe(self, frames: Sequence[Frame], size_ft: int, predict: Predict, least_depth_m: float = 0) -> Observation:
         observation = self.tracker.observe(frames, size_ft, predict, least_depth_m)
         if predict(frames[0].time_s) is None:
-            self.searches += [bool(observation.sightings)] if observation != Observation() else []
+            self.searches += [bool(observation.sightings)] if observation.sightings or observation.reason else []
             return observation
         seen = {(sighting.camera, sighting.corner): sighting for sighting in observation.sightings}
         for view, chance in chances_in(frames).items():
@@ -93,7 +94,7 @@ def fit(moves: Sequence[Watched]) -> ErrorModel:
     )
 
 
-def _errors(looks: Sequence[Look]) -> np.ndarray:
+def _errors(looks: Sequence[Look]) -> Floats:
     """A row for each sighting: its time, its sigma, its centre's errors in those sigmas, and its log size's error."""
     return np.array(
         [
@@ -141,8 +142,8 @@ def _share(outcomes: Sequence[bool]) -> float:
     return _rounded((sum(outcomes) + 0.5) / (len(outcomes) + 1))
 
 
-def _rounded(value: float | np.floating) -> float:
-    return float(f"{value:.3g}")
+def _rounded(value: SupportsFloat) -> float:
+    return float(f"{float(value):.3g}")
 
 
 if __name__ == "__main__":

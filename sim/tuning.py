@@ -10,7 +10,7 @@ from cranepilot.sim.scenario import Scenario
 from cranepilot.sim.sensors import modelled_sensors
 
 # Seeds far from those on which planners are compared, each with its wind.
-_MOVES = ((1_000_000, 5.0), (1_000_001, 5.0), (1_000_002, 10.0), (1_000_003, 10.0), (1_000_004, 10.0))
+_MOVES = [(seed, 5.0 if seed % 2 else 10.0) for seed in range(1_000_000, 1_000_016)]
 _TIME_LIMIT_S = 40.0
 _NOT_DONE_MM = 50.0
 # All three poles of a pendulum under an ideal drive, at its own frequency.
