@@ -3,7 +3,10 @@ PYTHON ?= python3
 BIN := .venv/bin
 LAYERS := app controller core hal sim vision
 SYSTEM_PACKAGES := libegl1 libgl1 libgl1-mesa-dri python3-venv python3-dev g++
+TEST_PACKAGES := mbpoll
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
+install = if command -v apt-get >/dev/null && ! dpkg -s $(1) >/dev/null 2>&1; then \
+	$(SUDO) apt-get update -qq && $(SUDO) env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq $(1); fi
 # The version that the shipped networks were trained with. Any later one will do.
 TORCH ?= torch==2.13.0
 
@@ -13,6 +16,7 @@ demo: .venv/.runtime
 	$(BIN)/cranepilot demo
 
 test: .venv/.development
+	@$(call install,$(TEST_PACKAGES))
 	$(BIN)/pytest
 
 lint: .venv/.development
@@ -40,9 +44,7 @@ runs/rendered/.complete: | .venv/.development
 	touch $@
 
 system:
-	@if command -v apt-get >/dev/null && ! dpkg -s $(SYSTEM_PACKAGES) >/dev/null 2>&1; then \
-		$(SUDO) apt-get update -qq && $(SUDO) env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq $(SYSTEM_PACKAGES); \
-	fi
+	@$(call install,$(SYSTEM_PACKAGES))
 
 .venv/.runtime: pyproject.toml | system
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv

@@ -45,8 +45,9 @@ class Receiver(Generic[Message]):
         self._frames = dict.fromkeys(self._layout.ids, bytes(FRAME_BYTES))
         self._seal: Mapping[str, int] | None = None
         self._lags_ms: deque[int] = deque(maxlen=_REMEMBERED_CYCLES)
+        self._usual_lag_ms: int | None = None  # from before a queue began to drain
         self._newest: Received[Message] | None = None
-        self.problem = ""  # why sound cycles are being turned away, for the operator
+        self.problem = ""  # why cycles are being turned away, for the operator
 
     def poll(self, packets: Iterable[Packet], now_s: float) -> Received[Message] | None:
         """Take in packets. Returns the newest cycle, or None if that was sent longer ago than the time-out."""
@@ -57,7 +58,9 @@ class Receiver(Generic[Message]):
                 # A frame starts with its counter, and can complete only the cycle whose seal is here.
                 if frame[0] == frames[seal_id][0]:
                     data = b"".join(frames.values())
-                    if _crc(data) == data[-_CRC_BYTES:] and self._admit(frames[seal_id], now_s):
+                    if _crc(data) != data[-_CRC_BYTES:]:
+                        self.problem = "its CRC does not match its data"
+                    elif self._admit(frames[seal_id], now_s):
                         accepted = data
         if accepted:
             try:
@@ -73,23 +76,35 @@ class Receiver(Generic[Message]):
         seal, last = self._layout.read_seal(seal_data), self._seal
         for name, wanted in (("sender", self._layout.sender), ("version", self._layout.version)):
             if seal[name] != wanted:
-                self.problem = f"its {name} is {seal[name]}, not {wanted}"
+                self.problem = f"it speaks another protocol: its {name} is {seal[name]}, not {wanted}"
                 return False
         if last:
             step = _signed(seal["counter"] - last["counter"], _COUNTER_WRAP)
             # After a time-out any other counter will do, since the sender may have restarted.
             if step == 0 or (step < 0 and self._fresh(now_s)):
+                self.problem = "its counter does not advance"
                 return False
         self._seal, self.problem = seal, ""
-        self._lags_ms.append(round(now_s * 1000) - seal["clock_ms"])
+        self._remember(round(now_s * 1000) - seal["clock_ms"])
         return True
+
+    def _remember(self, lag_ms: int) -> None:
+        """A restarted clock shifts the lag once. A draining queue keeps shrinking it, and must not become the norm."""
+        lags_ms = self._lags_ms
+        oldest_ms = lags_ms[0] if lags_ms else lag_ms
+        lags_ms.append(lag_ms)
+        if lags_ms[0] == lag_ms or _signed(lags_ms[0] - lag_ms, _CLOCK_WRAP_MS) / 1000 <= self._timeout_s / 2:
+            self._usual_lag_ms = None
+        elif self._usual_lag_ms is None:
+            self._usual_lag_ms = oldest_ms
 
     def _delay_s(self) -> float:
         """How much longer the newest cycle took than the quickest recent one. The clocks need not agree."""
         newest_ms = self._lags_ms[-1]
         if self._lags_ms.count(newest_ms) == len(self._lags_ms):
             return 0.0
-        return max(_signed(newest_ms - lag_ms, _CLOCK_WRAP_MS) for lag_ms in set(self._lags_ms)) / 1000
+        lags_ms = {*self._lags_ms, self._usual_lag_ms}
+        return max(_signed(newest_ms - lag_ms, _CLOCK_WRAP_MS) for lag_ms in lags_ms if lag_ms is not None) / 1000
 
 
 def _crc(data: bytes) -> bytes:

@@ -97,6 +97,10 @@ class Status(_Drives):
     slot_trolley_m: float = 0.0
     neighbour_height_m: float = 0.0  # of the tallest neighbour above the target; 0 if none is taller
     neighbour_gap_m: float = 0.0
+    # What else has hold of the drives. The PLC withdraws consent for each, and these say why.
+    own_anti_sway: bool = False
+    joystick_override: bool = False
+    emergency_stop: bool = False
 
     @property
     def seated(self) -> bool:
@@ -118,3 +122,4 @@ class Command(_Drives):
     offset_z_m: float = 0.0
     offset_yaw_rad: float = 0.0
     sigma_m: float = 0.0
+    test_pattern: bool = False  # the values are made up, to check signs and scaling; a PLC acts on none of them

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from enum import Enum
 from typing import Protocol
 
-from cranepilot.hal.codec import Receiver, Sender
+from cranepilot.hal.codec import TIMEOUT_S, Receiver, Sender
 from cranepilot.hal.links.link import Packet
 from cranepilot.hal.messages import STOPPED, Command, Locks, Speeds, Status
 
@@ -66,8 +66,8 @@ def forbidden(command: Command, status: Status) -> set[Interlock]:
 
 
 class VirtualPlc:
-    def __init__(self) -> None:
-        self._sender, self._receiver = Sender(Status), Receiver(Command)
+    def __init__(self, timeout_s: float = TIMEOUT_S) -> None:
+        self._sender, self._receiver = Sender(Status), Receiver(Command, timeout_s)
         self._driven = self._tripped = False
 
     def scan(self, io: Io, messages: Sequence[Packet]) -> list[Packet]:
@@ -75,7 +75,7 @@ class VirtualPlc:
         # A pilot that falls silent while driving loses consent until the operator lets go and gives it again.
         self._tripped = io.inputs.consent and (self._tripped or (self._driven and received is None))
         status = replace(io.inputs, consent=False) if self._tripped else io.inputs
-        command = received.message if received else Command()
+        command = received.message if received and not received.message.test_pattern else Command()
         self._driven = command.drive and status.consent
         broken = forbidden(command, status)
         io.speeds, io.turn_locks, io.open_locks = STOPPED, False, False

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from cranepilot.app.cli import align, bench, campaign, demo, evaluate, locate, prelabel, scenario, synth, train
+from cranepilot.app.cli import align, bench, campaign, demo, evaluate, locate, plc, prelabel, scenario, synth, train
 from cranepilot.app.cli.common import BAD_INPUT, complain
 from cranepilot.core.errors import InputError
 
@@ -24,6 +24,7 @@ for command in (
     bench.bench,
 ):
     cli.command()(command)
+cli.add_typer(plc.plc, name="plc")
 
 
 @cli.callback(invoke_without_command=True)

@@ -3,13 +3,12 @@
 from collections.abc import Sequence
 
 from cranepilot.hal.links.link import Packet
-from cranepilot.hal.messages import Command, Status
-from cranepilot.hal.plc.layout import FRAME_BYTES, Layout
+from cranepilot.hal.plc.layout import FRAME_BYTES, Message, layout_of
 
 
 class Block:
-    def __init__(self, kind: type[Command] | type[Status], register: int = 0) -> None:
-        self.ids = (Layout(Command) if kind is Command else Layout(Status)).ids
+    def __init__(self, kind: type[Message], register: int = 0) -> None:
+        self.ids = layout_of(kind).ids
         self.size = len(self.ids) * FRAME_BYTES
         self.registers = range(register, register + self.size // 2)
         self._frames = dict.fromkeys(self.ids, bytes(FRAME_BYTES))

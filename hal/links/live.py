@@ -36,7 +36,9 @@ _CURES = {
 class LiveLink:
     """A `Link`. It sends each cycle once and never repeats one, so a frozen caller falls silent."""
 
-    def __init__(self, open_wire: Callable[[], Wire], name: str, peer: str, timeout_s: float, patience_s: float) -> None:
+    def __init__(
+        self, open_wire: Callable[[], Wire], name: str, peer: str, timeout_s: float, patience_s: float
+    ) -> None:
         self.name = name
         self._open_wire, self._peer, self._timeout_s = open_wire, peer, timeout_s
         self._inbox: deque[tuple[float, Packet]] = deque(maxlen=_MOST_PACKETS)
@@ -62,7 +64,7 @@ class LiveLink:
 
     @property
     def problem(self) -> str:
-        """What is wrong with the wire, for the operator; empty if nothing. `Receiver.problem` judges what it carries."""
+        """What is wrong with the wire, in words; empty if nothing. `Receiver.problem` judges what it carries."""
         wire, now_s = self._wire, time.monotonic()
         if wire is None:
             return f"{self.name} is down: {self._failure}"

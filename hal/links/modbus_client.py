@@ -77,7 +77,9 @@ class Client(Wire):
                 self._answered_s = time.monotonic()
                 if isinstance(answer, PDUexception):
                     reason = _CODES.get(answer.exception_code, f"code {answer.exception_code}")
-                    self.complain(f"the server refused to {verb} {request.count} registers from {request.address}: {reason}")
+                    self.complain(
+                        f"the server refused to {verb} {request.count} registers from {request.address}: {reason}"
+                    )
                     return None
                 if (answer.function_code, getattr(answer, "count", 0)) == (request.function_code, request.count):
                     return answer

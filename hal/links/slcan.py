@@ -1,4 +1,4 @@
-"""python-can's slcan interface, made to survive line noise and to move a cycle in one system call instead of hundreds."""
+"""python-can's slcan interface, made to survive line noise and to move a cycle in one system call, not hundreds."""
 
 import re
 from collections import deque
