@@ -20,6 +20,7 @@ commands = st.builds(
     drive=...,
     lock=...,
     unlock=...,
+    test_pattern=...,
     state=...,
     quality=...,
     event=st.integers(0, 255),
@@ -47,6 +48,9 @@ statuses = st.builds(
     twin_boxes=...,
     slewed=...,
     sway_valid=...,
+    own_anti_sway=...,
+    joystick_override=...,
+    emergency_stop=...,
     sway_x_m=metres,
     sway_y_m=metres,
     sway_yaw_rad=radians,
@@ -124,6 +128,23 @@ def test_a_cycle_that_was_held_up_counts_as_old():
     receiver.poll(sender.pack(Status(), 1000.0), 0.0)
     assert receiver.poll(sender.pack(Status(), 1000.02), 0.05).sent_s == pytest.approx(0.02)
     assert receiver.poll(sender.pack(Status(), 1000.04), 18.0) is None
+
+
+@pytest.mark.parametrize("apart_s", [0, 0.015])
+def test_a_long_queue_stays_old_until_it_has_drained(apart_s):
+    sender, receiver = Sender(Status), Receiver(Status)
+    receiver.poll(sender.pack(Status(), 0), 0)
+    for scan in range(1, 500):
+        sent_s, now_s = 0.02 * scan, max(2.001 + apart_s * scan, 0.02 * scan)
+        assert bool(receiver.poll(sender.pack(Status(), sent_s), now_s)) == (now_s - sent_s < 0.14)
+
+
+def test_a_wrong_crc_and_a_stuck_counter_are_named():
+    receiver, packets = Receiver(Command), Sender(Command).pack(Command(), 0)
+    receiver.poll(packets[1:], 0)
+    assert "CRC" in receiver.problem
+    receiver.poll(packets * 2, 0)
+    assert "counter" in receiver.problem
 
 
 def test_counter_and_clock_wrap_and_a_restarted_sender_is_heard_again():

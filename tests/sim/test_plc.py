@@ -15,6 +15,8 @@ EVERYTHING = Command(0.1, 0.2, -0.3, 0.0, drive=True, lock=True)
     [
         ({}, {}, (0.1, 0.2, -0.3, 0), False),
         ({"drive": False}, {}, STOPPED, False),
+        ({"test_pattern": True}, {}, STOPPED, False),
+        ({"test_pattern": True}, {"landed_pins": 15, "slack_rope": True}, STOPPED, False),
         ({}, {"consent": False, "landed_pins": 15, "slack_rope": True}, STOPPED, False),
         ({}, {"landed_pins": 15}, (0, 0, -0.3, 0), False),
         ({}, {"landed_pins": 7, "slack_rope": True}, STOPPED, False),
