@@ -3,6 +3,7 @@
 import errno
 import math
 import os
+import termios
 import threading
 import time
 from collections import deque
@@ -24,6 +25,8 @@ _CURES = {
     errno.ENOENT: "check device, and that the adapter is plugged in",
     errno.ENODEV: "check device, and that the adapter is plugged in",
     errno.EACCES: "a serial port needs the dialout group, and a TCP port below 1024 needs CAP_NET_BIND_SERVICE",
+    errno.ENOTTY: "device is not a serial port",
+    errno.EINVAL: "the port may not take this baud or parity",
     errno.EAGAIN: "another program has it open",
     errno.EADDRINUSE: "stop the program that listens there, or change tcp_port",
     errno.EADDRNOTAVAIL: "listen on one of this computer's own addresses",
@@ -154,7 +157,8 @@ def _explained(error: BaseException) -> str:
     """The system's own words where it has any, since libraries wrap them in several layers of their own."""
     cause: BaseException | None = error
     while cause:
-        if isinstance(cause, OSError) and cause.errno in errno.errorcode:
-            return "; ".join(filter(None, (os.strerror(cause.errno), _CURES.get(cause.errno))))
+        code = cause.args[0] if isinstance(cause, OSError | termios.error) and cause.args else None
+        if isinstance(code, int) and code in errno.errorcode:
+            return "; ".join(filter(None, (os.strerror(code), _CURES.get(code))))
         cause = cause.__cause__ or cause.__context__
     return str(error) or type(error).__name__

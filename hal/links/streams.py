@@ -49,7 +49,7 @@ class SerialLine:
 
     def write(self, data: bytes) -> None:
         if self._queued_s() > _LONGEST_QUEUE_S:
-            self._port.reset_output_buffer()
+            return  # a slow line skips cycles
         self._echo_bytes += self._echo * len(data)
         try:
             self._port.write(data)
