@@ -6,7 +6,7 @@ import time
 from collections.abc import Sequence
 
 from pymodbus.exceptions import ModbusException
-from pymodbus.framer import FramerRTU, FramerSocket
+from pymodbus.framer.base import FramerRTU, FramerSocket
 from pymodbus.pdu import ModbusPdu
 
 from cranepilot.hal.links.blocks import Block

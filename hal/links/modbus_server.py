@@ -116,7 +116,8 @@ class TcpServer(_Server):
         return super().silence(peer) if self._channels else f"{peer} has not connected from {self._peer_address}"
 
     def receive(self, wait_s: float) -> list[Packet]:
-        ready = select.select([self._listener, *self._channels], [], [], wait_s)[0]
+        watched: list[socket.socket | TcpStream] = [self._listener, *self._channels]
+        ready = select.select(watched, [], [], wait_s)[0]
         packets = []
         for stream in [stream for stream in self._channels if stream in ready]:
             try:

@@ -35,24 +35,40 @@ _EXCHANGES_PER_TIMEOUT = 3  # so that one may be lost
 
 class LinkSettings(Settings):
     kind: Literal["can", "serial", "modbus"] = Field(description="The link: can, serial or modbus.")
-    timeout_s: float = Field(TIMEOUT_S, ge=0.1, le=2, description="A cycle older than this no longer counts.")
-    device: str = Field("", description="The CAN channel, such as can0, or the serial port, such as /dev/ttyUSB0.")
-    interface: str = Field("socketcan", description="CAN: python-can's name for the adapter, such as slcan or pcan.")
-    bitrate: int = Field(250_000, gt=0, le=1_000_000, description="CAN: bit/s. SocketCAN takes it from `ip link`.")
-    options: dict[str, bool | int | float | str] = Field({}, description="CAN: more arguments for the interface.")
-    baud: int = Field(115_200, gt=0, le=12_000_000, description="Serial and RTU: bit/s. There are 8 data bits.")
-    parity: Literal["none", "even", "odd"] = Field("none", description="Serial and RTU: none, even or odd.")
-    stop_bits: Literal[1, 2] = Field(1, description="Serial and RTU: 1 or 2.")
-    echo: bool = Field(False, description="RTU: the RS-485 adapter hears what it sends.")
-    transport: Literal["tcp", "rtu"] = Field("tcp", description="Modbus: tcp or rtu.")
-    role: Literal["server", "client"] = Field("server", description="Modbus: the pilot's role, server or client.")
-    pilot_address: IPv4Address = Field(_LOOPBACK, description="TCP: where the pilot listens as the server.")
-    plc_address: IPv4Address = Field(_LOOPBACK, description="TCP: the PLC's address. No other gets an answer.")
-    tcp_port: int = Field(502, ge=1, le=65535, description="TCP: the server's port.")
-    unit_id: int = Field(1, ge=0, le=255, description="Modbus: the server's unit. The TCP server answers to any.")
-    command_register: int = Field(0, ge=0, le=65000, description="Modbus: where the pilot's cycle starts, from 0.")
-    status_register: int = Field(100, ge=0, le=65000, description="Modbus: where the PLC's cycle starts, from 0.")
-    poll_s: float = Field(0.02, ge=0.001, description="Modbus: how often the client reads.")
+    timeout_s: float = Field(default=TIMEOUT_S, ge=0.1, le=2, description="A cycle older than this no longer counts.")
+    device: str = Field(
+        default="", description="The CAN channel, such as can0, or the serial port, such as /dev/ttyUSB0."
+    )
+    interface: str = Field(
+        default="socketcan", description="CAN: python-can's name for the adapter, such as slcan or pcan."
+    )
+    bitrate: int = Field(
+        default=250_000, gt=0, le=1_000_000, description="CAN: bit/s. SocketCAN takes it from `ip link`."
+    )
+    options: dict[str, bool | int | float | str] = Field(
+        default={}, description="CAN: more arguments for the interface."
+    )
+    baud: int = Field(default=115_200, gt=0, le=12_000_000, description="Serial and RTU: bit/s. There are 8 data bits.")
+    parity: Literal["none", "even", "odd"] = Field(default="none", description="Serial and RTU: none, even or odd.")
+    stop_bits: Literal[1, 2] = Field(default=1, description="Serial and RTU: 1 or 2.")
+    echo: bool = Field(default=False, description="RTU: the RS-485 adapter hears what it sends.")
+    transport: Literal["tcp", "rtu"] = Field(default="tcp", description="Modbus: tcp or rtu.")
+    role: Literal["server", "client"] = Field(
+        default="server", description="Modbus: the pilot's role, server or client."
+    )
+    pilot_address: IPv4Address = Field(default=_LOOPBACK, description="TCP: where the pilot listens as the server.")
+    plc_address: IPv4Address = Field(default=_LOOPBACK, description="TCP: the PLC's address. No other gets an answer.")
+    tcp_port: int = Field(default=502, ge=1, le=65535, description="TCP: the server's port.")
+    unit_id: int = Field(
+        default=1, ge=0, le=255, description="Modbus: the server's unit. The TCP server answers to any."
+    )
+    command_register: int = Field(
+        default=0, ge=0, le=65000, description="Modbus: where the pilot's cycle starts, from 0."
+    )
+    status_register: int = Field(
+        default=100, ge=0, le=65000, description="Modbus: where the PLC's cycle starts, from 0."
+    )
+    poll_s: float = Field(default=0.02, ge=0.001, description="Modbus: how often the client reads.")
 
     @property
     def medium(self) -> str:

@@ -25,7 +25,8 @@ class SlcanBus(slcanBus):
         self.stream: Stream = SerialLine(self.serialPortOrig)
 
     def send_together(self, frames: Sequence[can.Message]) -> None:
-        self._unsent = lines = []
+        lines: list[str] = []
+        self._unsent = lines
         try:
             for frame in frames:
                 self.send(frame, self.serialPortOrig.write_timeout)

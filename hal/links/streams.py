@@ -36,7 +36,7 @@ class SerialLine:
     def read(self, wait_s: float) -> bytes:
         while select.select([self._port], [], [], wait_s)[0]:
             try:
-                data = self._port.read(_CHUNK_BYTES)
+                data: bytes = self._port.read(_CHUNK_BYTES)
             except serial.SerialException:
                 raise ConnectionError("the adapter was unplugged, or another program reads it") from None
             skipped = min(self._echo_bytes, len(data))
@@ -66,7 +66,7 @@ class SerialLine:
             self._port.close()
 
     def _queued_s(self) -> float:
-        return self._port.out_waiting * _BITS_PER_BYTE / self._port.baudrate
+        return float(self._port.out_waiting * _BITS_PER_BYTE / self._port.baudrate)
 
 
 class TcpStream:
