@@ -15,7 +15,8 @@ Model = TypeVar("Model", bound=BaseModel)
 class Settings(BaseModel):
     """The base of every settings model: a misspelt key is an error, never silently a default."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+    # The input may hold a camera's password.
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, hide_input_in_errors=True)
 
 
 def validate(model: type[Model], content: object, source: Path | str) -> Model:

@@ -1,0 +1,1 @@
+"""One way of getting pictures in each file."""
