@@ -10,12 +10,12 @@ install = if command -v apt-get >/dev/null && ! dpkg -s $(1) >/dev/null 2>&1; th
 # The version that the shipped networks were trained with. Any later one will do.
 TORCH ?= torch==2.13.0
 
-.PHONY: demo test lint detector rim system
+.PHONY: demo test lint detector rim system mediamtx
 
 demo: .venv/.runtime
 	$(BIN)/cranepilot demo
 
-test: .venv/.development
+test: .venv/.development mediamtx
 	@$(call install,$(TEST_PACKAGES))
 	$(BIN)/pytest
 
@@ -45,6 +45,15 @@ runs/rendered/.complete: | .venv/.development
 
 system:
 	@$(call install,$(SYSTEM_PACKAGES))
+
+# A real RTSP server for the camera tests, which skip without one. Debian has no package of it.
+CONDA ?= $(shell command -v micromamba || command -v mamba || command -v conda)
+mediamtx: | .venv/.runtime
+	@if command -v mediamtx >/dev/null || test -x $(BIN)/mediamtx; then :; \
+	elif test -n "$(CONDA)"; then \
+		"$(CONDA)" create --quiet --yes --prefix "$(CURDIR)/.venv/mediamtx" --override-channels -c conda-forge mediamtx \
+		&& ln -sf ../mediamtx/bin/mediamtx $(BIN)/mediamtx; \
+	else echo "The RTSP tests will skip: install mediamtx, or micromamba to fetch it"; fi
 
 .venv/.runtime: pyproject.toml | system
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
