@@ -24,11 +24,11 @@ class Senses:
         self._task, self._drives = task, drives
         load = Load.weighed(status, task.settings.crane) if task.stacking else None
         self.track = Track(HoleGeometry(rig, task.size_ft), task.settings, drives, load)
-        self.room = Room(rig, status, load.height_m if load else 0.0)
+        self.gauge = GustGauge()
+        self.room = Room(rig, status, load.height_m if load else 0.0, self.gauge)
         self.transit: Transit | None = None
         self.sway: Sway | None = None  # from the target, or in transit from the goal
-        close_set = task.job is Job.LIFT and 0 < status.neighbour_gap_m < _CLOSE_SET_M
-        self.gauge = GustGauge() if close_set else None
+        self.close_set = task.job is Job.LIFT and 0 < status.neighbour_gap_m < _CLOSE_SET_M
 
     def update(self, inputs: Inputs, state: State) -> list[Sighting]:
         """Returns the sightings that it believed."""
@@ -44,21 +44,22 @@ class Senses:
         else:
             track.forget()
         self.sway = track.estimate.sway if track.estimate else None
-        if self.gauge and state is State.ACQUIRE:
+        if state is State.ACQUIRE:
             self.gauge.restart()
-        elif (
-            self.gauge
-            and track.estimate
-            and track.quality is Quality.MEASURED
-            and track.estimate.gap_m < _GAUGE_BELOW_M
-        ):
-            self.gauge.watch(track.estimate.sway.rest[0] - self._drives.positions(inputs.time_s)[0])
+        elif self.close_set or self.room.height_m:
+            self._gauge_gusts(inputs.time_s)
         self.room.watch(track.estimate.offset if track.estimate else None, inputs.time_s)
         if received and state in IN_TRANSIT:
             settings = self._task.settings
             self.transit = self.transit or Transit(received, settings, self._drives, track.geometry, to_slot)
             self.sway = self.transit.update(received, inputs.time_s)
         return believed
+
+    def _gauge_gusts(self, now_s: float) -> None:
+        track, estimate = self.track, self.track.estimate
+        watched = track.quality is Quality.MEASURED or track.load
+        if watched and estimate and estimate.gap_m < self.room.height_m + _GAUGE_BELOW_M:
+            self.gauge.watch(estimate.sway.rest[:2] - self._drives.positions(now_s)[:2])
 
     def sway_silent_s(self, now_s: float) -> float:
         """For how long the sway sensor has been needed and not believed."""

@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterator
 
 from cranepilot.controller.events import Event, Notice
-from cranepilot.controller.gusts import GustGauge
 from cranepilot.controller.hoist import last_call_m
 from cranepilot.controller.machine import FINAL, MoveMachine
 from cranepilot.controller.planners.planner import Plan, corner_error_m
@@ -17,7 +16,6 @@ from cranepilot.hal.messages import Job, Locks, Quality, State, Status
 
 _FAR_END_UNSEEN_S = 1.0
 _HOVER_BAND_M = 0.1
-_COMMITTED_M = 0.1  # this far below the hover, a drop can no longer stop short of the castings
 _STAYS_OPEN_MM = 1.5  # so that noise does not make the hoist chatter
 _SEATING_S = 0.7  # from slack ropes to four pins
 _ARRIVED_M = 0.02
@@ -71,7 +69,7 @@ class Supervisor:
                 complete = self._stage_complete(status, senses, forecast_mm, plan is None or plan.waits_for_lull)
             machine.step(notices, complete, inputs.time_s, task.job)
             if machine.state is not before:
-                notices += self._enter(before, task, status)
+                notices += self._enter(before, task, status, senses.room.clear_m if senses else 0.0)
         began = tuple(notice for notice in notices if notice.event not in self._standing)
         self._standing = {notice.event for notice in notices}
         return began
@@ -133,14 +131,14 @@ class Supervisor:
             yield Notice(Event.TOO_WINDY)
         elif needs_sway and (not status.sway_valid or senses.sway_silent_s(self._now_s) > _SWAY_SILENT_S):
             yield Notice(Event.SWAY_LOST)
-        elif state is State.TRIAL and status.slack_rope and self._would_swing(status, senses.gauge):
+        elif state is State.TRIAL and status.slack_rope and self._would_swing(status, senses):
             yield Notice(Event.WOULD_SWING)
 
-    def _would_swing(self, status: Status, gauge: GustGauge | None) -> bool:
+    def _would_swing(self, status: Status, senses: Senses) -> bool:
         """A box catches several times the wind that the spreader did, and swings out as it leaves its seat."""
         gap_m = status.neighbour_gap_m or math.inf
         leaning = 1000 * max(abs(status.sway_x_m), abs(status.sway_y_m)) > self._settings.lift_within_mm
-        gusty = gauge is not None and gauge.gusts_m > _GUST_SHARE * gap_m
+        gusty = senses.close_set and bool(senses.gauge.gusts_m[0] > _GUST_SHARE * gap_m)
         return leaning or gusty or gap_m < self._settings.lift_gap_m or abs(status.sway_x_m) > _LEAN_SHARE * gap_m
 
     def _vision_notices(self, track: Track, forecast_mm: float) -> Iterator[Notice]:
@@ -159,7 +157,7 @@ class Supervisor:
             # No cone guides a box, so only the estimate can tell that it stands askew.
             if track.set_down and (off_mm := estimate.offset.corner_error_m * 1000) > settings.release_within_mm:
                 yield Notice(Event.MISSED, f"{off_mm:.0f} mm off")
-            elif estimate.gap_m > settings.hover_m - _COMMITTED_M and forecast_mm > settings.abort_beyond_mm:
+            elif track.load and not track.set_down and forecast_mm > settings.abort_beyond_mm:
                 yield Notice(Event.DRIFTED)
         elif self._auto and not (track.load or track.hidden) and track.far_end_unseen_s > _FAR_END_UNSEEN_S:
             yield Notice(Event.FAR_CORNERS_UNCERTAIN)
@@ -184,7 +182,7 @@ class Supervisor:
                 error_mm = track.estimate.offset.corner_error_m * 1000 if track.estimate else math.inf
                 return self._auto and error_mm < self._settings.descend_within_mm
             case State.DESCEND:
-                gauged = senses.gauge is None or senses.gauge.ready
+                gauged = senses.gauge.ready or not senses.close_set
                 free = self._hovering(track) and gauged and not senses.room.floor_m and not self.giving_up
                 self.sinking = free and self._may_drop(status, track, forecast_mm, waits_for_lull)
                 return (
@@ -236,8 +234,8 @@ class Supervisor:
     def _retreated(self, status: Status) -> bool:
         return status.rope_m < self.retreat_rope_m + _ARRIVED_M
 
-    def _enter(self, before: State, task: Task, status: Status) -> Iterator[Notice]:
-        state, cause = self.machine.state, self.machine.cause
+    def _enter(self, before: State, task: Task, status: Status, clear_m: float) -> Iterator[Notice]:
+        state = self.machine.state
         self.sinking = False
         if before is State.IDLE:
             self.task, self._settings, self._started_s = task, task.settings, self._now_s
@@ -245,9 +243,11 @@ class Supervisor:
             self._trying_since_s = min(self._trying_since_s, self._now_s)
         elif state is State.LAND:
             self._trying_since_s = math.inf
-            self.retreat_rope_m = status.rope_m - (self._settings.retreat_m - self._settings.hover_m)
+            self.retreat_rope_m = status.rope_m - (
+                max(self._settings.retreat_m, clear_m) - last_call_m(self._settings, task.stacking)
+            )
         elif state is State.RETREAT:
-            self._misses += cause is not None and cause.event is Event.MISSED
+            self._misses += 1
             self._hovering_since_s = math.inf
         elif state is State.DONE:
             yield Notice(_ENDINGS[task.job])

@@ -36,6 +36,8 @@ if TYPE_CHECKING:
 OnTick = Callable[[Tick, Sequence[Frame], Snapshot], None]
 
 _AT_REST = 0.002  # m/s or rad/s
+# A load that is left hanging less than this far above every box is watched for a whole swing on the longest rope.
+_LEFT_CLEAR_M, _LEFT_SWINGING_S = 0.3, 13.0
 _HANDOVER_S = 0.2  # between jobs: long enough for the PLC to listen to a new pilot's counter
 
 
@@ -111,6 +113,9 @@ def run_move(
                 break
             desk.next_job()
             world.wait_until(yard.time_s + _HANDOVER_S)
+        duration_s = yard.time_s
+        if referee.outcome in ("refused", "failed") and not yard.stays_clear(0.0, _LEFT_CLEAR_M):
+            world.wait_until(duration_s + _LEFT_SWINGING_S)
         outcome, error_m = referee.outcome, referee.touchdown_error_m
         return MoveResult(
             seed,
@@ -118,7 +123,7 @@ def run_move(
             referee.attempts,
             None if error_m is None else round(error_m * 1000, 2),
             None if referee.touchdown_speed_mps is None else round(referee.touchdown_speed_mps, 3),
-            round(yard.time_s, 2),
+            round(duration_s, 2),
             round(time.perf_counter() - started_s, 2),
             tuple(states),
             "" if outcome == "done" else referee.harm or tick.reason or _unexplained(tick),

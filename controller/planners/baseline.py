@@ -17,7 +17,7 @@ class Gains(NamedTuple):
     settled_m: float  # the amplitude, at a 40 ft box's corner, below which it starts to lower
 
 
-TUNED = Gains(place=1.8, rate=3.6, sway=5.4, settled_m=0.017)  # by sim/tuning.py
+TUNED = Gains(place=1.8, rate=2.0, sway=1.667, settled_m=0.056)  # by sim/tuning.py
 
 
 class BaselinePlanner:

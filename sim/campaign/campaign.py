@@ -109,6 +109,6 @@ class Campaign:
         if self.sensor == "model":
             return None
         # Imported here so that modelled runs never load ONNX Runtime.
-        from cranepilot.vision.lockholes.networks import Networks
+        from cranepilot.vision.lockholes.networks import Networks, shipped_networks
 
-        return Networks(self.models and self.folder / self.models)
+        return Networks(self.folder / self.models) if self.models else shipped_networks()

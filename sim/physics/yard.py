@@ -92,7 +92,7 @@ class Yard:
             self._still_s = 0.0
         asleep = self._still_s > _STILL_S
         stride = min(most_steps, self._longest_stride)
-        if stride > 1 and not (asleep or self._stays_clear(stride * self.step_s)):
+        if stride > 1 and not (asleep or self.stays_clear(stride * self.step_s, _STRIDE_ABOVE_M)):
             stride = 1
         step_s = stride * self.step_s
         if not asleep:
@@ -204,14 +204,14 @@ class Yard:
             still = max(math.hypot(*each) for each in self._velocities) < _STILL and all(self.corners().seated)
             self._still_s = self._still_s + step_s if still else 0.0
 
-    def _stays_clear(self, for_s: float) -> bool:
-        """Whether every part of the spreader and its box stays well above every other box."""
+    def stays_clear(self, for_s: float, by_m: float) -> bool:
+        """Whether every part of the spreader and its box stays this far above every other box."""
         if self.box and not self.box.locked:
             return False
         (_, _, z_m), rotation, centre_above_m = self._pose
         down_m = max(self._reach_down_m, self.box.height_m) if self.box else self._reach_down_m
         lowest_m = z_m - centre_above_m - down_m - self._reach_out_m * math.hypot(rotation[6], rotation[7])
-        return lowest_m - abs(self.sinking_mps) * for_s > self.stacks.tallest_m + _STRIDE_ABOVE_M
+        return lowest_m - abs(self.sinking_mps) * for_s > self.stacks.tallest_m + by_m
 
     def _follow_locks(self, hoisting: bool) -> None:
         """A box stays a fixed body until the crane first pulls on it."""
