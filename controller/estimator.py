@@ -14,26 +14,18 @@ from operator import attrgetter
 import numpy as np
 from scipy.linalg.lapack import dposv
 
-from cranepilot.controller.drives import DriveHistory
-from cranepilot.controller.pendulum import CORE, HOIST_ORIGIN, ORIGIN, PLACE, RATE, ROCK, WIND, Moment, Pendulums
-from cranepilot.controller.planners.planner import SWAYING, Sway, corner_error_m
+from cranepilot.controller.motion import CORE, PLACE, PUSH, Moment, Motion
+from cranepilot.controller.pendulum import ORIGIN
+from cranepilot.controller.planners.planner import Sway, corner_error_m
 from cranepilot.controller.settings import PilotSettings
 from cranepilot.controller.task import Load
 from cranepilot.core.arrays import Floats
-from cranepilot.core.transforms import rotation_zyx
 from cranepilot.hal.codec import Received
 from cranepilot.hal.messages import Status
-from cranepilot.vision.lockholes.geometry import PITCH, ROLL, SHAPE_SIGMAS, YAW, HoleGeometry, Y, Z
+from cranepilot.vision.lockholes.geometry import PITCH, ROLL, HoleGeometry, Y, Z
 from cranepilot.vision.lockholes.pose import corner_sigmas_m
 from cranepilot.vision.lockholes.sighting import Sighting
 
-_FIRST_SIGMAS = np.concatenate(
-    [[0.05, 0.05, 0.01], [0.1, 0.1, 0.005], [0.15, 0.15, 0.01], [0.02, 0.05, 0.003], [0.2], SHAPE_SIGMAS, [0]]
-)
-# How far each state wanders in a second. The wind pushes hardest side-on, and the spreader rocks on its ropes.
-_WANDER = np.concatenate(
-    [[0, 0, 0], [1e-3, 1e-3, 1e-4], [0, 0, 0], [3e-3, 7e-3, 3e-4], [1.5e-3], [5e-5, 2e-4, 0, 0, 1e-3], [0]]
-)
 # The wind's wander is scaled between these bounds to suit the gusts that the filter meets.
 _GUSTINESS = (0.5, 7.0)
 _THROW_S = 0.35  # a push that wanders for t = 1.2 s moves a load by t^2.5 / √20
@@ -45,13 +37,11 @@ _OUTLIER_CHI_SQUARE = 25.0
 _LATEST_SIGHTING_S = 0.6
 
 # With a box.
-_ROCK_SHARE, _ROCK_SIGMA = 0.08, 0.06
 _SAIL_PER_FT = 0.09  # the side area that a box adds, as a share of the spreader's
 _ROCKING_RAD = 0.0015  # it also rocks on the springy ropes, faster than the filter follows
 _SWAY_NOISE = np.diag([0.003, 0.003, math.radians(0.03)]) ** 2
 _SWAY_BY_BIAS = np.diag([0.02, 0.02, math.radians(0.1)])
 _SWAY_OUTLIER_CHI_SQUARE = 100.0
-_UNKNOWN_LEAN_M = 0.5
 
 _TIME = attrgetter("time_s")
 
@@ -75,7 +65,7 @@ class Estimate:
     gap_m: float  # down to the highest casting, from the spreader or from the box that it carries
     gap_sigma_m: float
     gust_m: float  # how far gusts like the recent ones throw the spreader during a drop
-    sway: Sway
+    sway: Sway | None  # None where the drives do not report
 
 
 class Estimator:
@@ -83,38 +73,33 @@ class Estimator:
         self,
         geometry: HoleGeometry,
         settings: PilotSettings,
-        drives: DriveHistory,
+        motion: Motion,
         pose: Floats,
         time_s: float,
         load: Load | None,
     ) -> None:
         """Start from a first fix, which only says where to linearise: its sightings are still to be fused."""
-        self._geometry, self._settings, self._drives = geometry, settings, drives
-        self._pendulums = Pendulums(settings.crane, geometry.size_ft, load, drives)
+        self._geometry, self._settings, self._motion = geometry, settings, motion
         self._box_height_m = load.height_m if load else 0.0
         self._time_s, self._sway_s = time_s, -math.inf
-        positions = np.array(drives.positions(time_s))
-        self._mean, sigmas = np.zeros(CORE), _FIRST_SIGMAS.copy()
-        self._mean[PLACE] = -rotation_zyx(positions[YAW]) @ pose[SWAYING]
-        self._mean[ORIGIN] = self._mean[PLACE] - positions[SWAYING]
-        self._mean[HOIST_ORIGIN] = pose[Z] + positions[Z]
-        if load:
-            self._mean[ROCK], sigmas[ROCK], sigmas[ORIGIN][:2] = _ROCK_SHARE, _ROCK_SIGMA, _UNKNOWN_LEAN_M
-        self._covariance = np.diag(sigmas**2)
+        self._mean, self._covariance = motion.first(pose, time_s), np.diag(motion.first_sigmas**2)
         self._biases: dict[Hashable, slice] = {}
-        self._drifting, self._wander = np.zeros(CORE), _WANDER**2  # 1 for a state that fades; variance in a second
+        self._drifting, self._wander = (
+            np.zeros(CORE),
+            self._motion.wander**2,
+        )  # 1 for a state that fades; variance in a second
         sail = (1 + _SAIL_PER_FT * geometry.size_ft) / (1 + load.mass_kg / settings.crane.spreader_kg) if load else 1.0
         self._gustiness, self._wind_trends = [sail] * 3, [0.0] * 3
-        self._wander[WIND] *= sail**2
+        self._wander[PUSH] *= sail**2
         self._gustiness_bounds = [sail * bound for bound in _GUSTINESS]
 
     def pose(self, time_s: float) -> Floats:
-        return self._pendulums.pose(self._at(time_s))[0]
+        return self._motion.pose(self._at(time_s))[0]
 
     def estimate(self, now_s: float) -> Estimate:
         self._advance(now_s - _LATEST_SIGHTING_S)
         moment, size_ft = self._at(now_s), self._geometry.size_ft
-        pose, by_core = self._pendulums.pose(moment)
+        pose, by_core = self._motion.pose(moment)
         by_state = by_core[:PITCH].dot(moment.transition)
         covariance = by_state.dot(self._covariance[:CORE, :CORE]).dot(by_state.T)
         x_m, y_m, z_m, yaw_rad = pose[:PITCH].tolist()
@@ -124,8 +109,8 @@ class Estimator:
             Offset(x_m, y_m, z_m, yaw_rad, max(corner_sigmas_m(size_ft, covariance)), error_m),
             min(self._geometry.depths_m(pose)) - self._box_height_m,
             math.sqrt(covariance[Z, Z]),
-            _THROW_S * math.sqrt(self._wander[WIND.start] + self._wander[WIND.start + 1]),
-            self._pendulums.sway(moment),
+            _THROW_S * math.sqrt(self._wander[PUSH.start] + self._wander[PUSH.start + 1]),
+            self._motion.sway(moment),
         )
 
     def fuse(self, sightings: Sequence[Sighting]) -> list[Sighting]:
@@ -155,7 +140,7 @@ class Estimator:
         return self._correct(rows, unexplained, _SWAY_NOISE, _SWAY_OUTLIER_CHI_SQUARE)[0]
 
     def _update(self, sightings: list[Sighting], moment: Moment) -> list[Sighting]:
-        pose, by_core = self._pendulums.pose(moment)
+        pose, by_core = self._motion.pose(moment)
         depths_m, least_m = self._geometry.depths_m(pose), self._settings.hidden_below_m + self._box_height_m
         if not (sightings := [sighting for sighting in sightings if depths_m[sighting.corner] > least_m]):
             return []
@@ -177,9 +162,7 @@ class Estimator:
             noise += rocked[:, None] * rocked
         if clocks:
             # A wrong timestamp moves a look along its path. Each camera's is part steady and part new in each frame.
-            motion = by_core[:, PLACE].dot(moment.core[RATE])
-            motion[Z] = -self._drives.speeds[Z]
-            jitter = timing_s * by_pose.dot(motion)
+            jitter = timing_s * by_pose.dot(self._motion.pose_rate(moment, by_core))
             noise += jitter[:, None] * jitter
             for index, clock in enumerate(clocks):
                 rows[3 * index : 3 * index + 3, clock.start] = jitter[3 * index : 3 * index + 3]
@@ -203,7 +186,7 @@ class Estimator:
         correction, learnt = residuals.dot(gain), gain.T.dot(shared)
         self._mean += correction
         self._covariance -= learnt
-        self._learn_gusts(correction[WIND].tolist(), learnt.diagonal()[WIND].tolist())
+        self._learn_gusts(correction[PUSH].tolist(), learnt.diagonal()[PUSH].tolist())
         return good
 
     def _learn_gusts(self, corrections: list[float], variances: list[float]) -> None:
@@ -214,7 +197,7 @@ class Estimator:
             trend = self._wind_trends[axis] = _TREND_KEPT * self._wind_trends[axis] + _TREND_NEW * sigmas
             gustiness = self._gustiness[axis] * math.exp(_GUST_LEARNING * (min(trend**2, 9) - 1))
             self._gustiness[axis] = min(max(gustiness, least), most)
-            self._wander[WIND.start + axis] = (_WANDER[WIND.start + axis] * self._gustiness[axis]) ** 2
+            self._wander[PUSH.start + axis] = (self._motion.wander[PUSH.start + axis] * self._gustiness[axis]) ** 2
 
     def _bias(self, key: Hashable, count: int, drifting: bool = False) -> slice:
         """The states of a bias, in units of its own sigma. They are added when first needed."""
@@ -234,15 +217,16 @@ class Estimator:
         moment, kept = self._at(time_s), 1 + self._drifting * math.expm1(-step_s / _DRIFT_S)
         self._mean *= kept
         self._mean[:CORE], self._time_s = moment.core, time_s
-        # Only the places and the rates mix with other states. Adding the transpose keeps rounding from piling up.
-        mixing, covariance = moment.transition[: RATE.stop], self._covariance * np.multiply.outer(kept / 2, kept)
-        covariance[: RATE.stop] = mixing.dot(covariance[:CORE])
-        covariance[:, : RATE.stop] = covariance[:, :CORE].dot(mixing.T)
+        # Adding the transpose keeps rounding from piling up.
+        count = self._motion.mixing
+        mixing, covariance = moment.transition[:count], self._covariance * np.multiply.outer(kept / 2, kept)
+        covariance[:count] = mixing.dot(covariance[:CORE])
+        covariance[:, :count] = covariance[:, :CORE].dot(mixing.T)
         self._covariance = covariance + covariance.T
         self._covariance.ravel()[:: len(kept) + 1] += self._wander * step_s
 
     def _at(self, time_s: float) -> Moment:
-        return self._pendulums.carried(self._mean[:CORE].tolist(), self._time_s, time_s)
+        return self._motion.carried(self._mean[:CORE].tolist(), self._time_s, time_s)
 
 
 def _solve(spread: Floats, right: Floats) -> Floats:

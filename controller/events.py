@@ -24,6 +24,7 @@ class Event(IntEnum):
     LOCKED = 5
     LIFTED = 6
     RELEASED = 7
+    ASK_ANEW = 8
     VISION_STALE = 10
     FAR_CORNERS_UNCERTAIN = 11
     OFFSET_UNCERTAIN = 12
@@ -44,6 +45,10 @@ class Event(IntEnum):
     WOULD_SWING = 42
     SWAY_LOST = 43
     TOO_WINDY = 44
+    EMERGENCY_STOP = 45
+    JOYSTICK_OVERRIDE = 46
+    OWN_ANTI_SWAY = 47
+    SHUTTING_DOWN = 48
 
 
 class Response(NamedTuple):
@@ -60,6 +65,9 @@ RESPONSES = {
     Event.LOCKED: Response(Action.INFORM, "All four twistlocks are locked"),
     Event.LIFTED: Response(Action.INFORM, "The box hangs clear"),
     Event.RELEASED: Response(Action.INFORM, "The box is stacked and released"),
+    Event.ASK_ANEW: Response(
+        Action.INFORM, "Consent was already held when the controller started", "Let go and ask again"
+    ),
     Event.VISION_STALE: Response(Action.HOLD, "Cameras lost the lockholes", "Check lenses and lighting"),
     Event.FAR_CORNERS_UNCERTAIN: Response(
         Action.HOLD, "The far corners are too uncertain to land", "Landing needs a lockhole in sight at each end"
@@ -98,6 +106,12 @@ RESPONSES = {
     Event.WOULD_SWING: Response(Action.FAULT, "The box could swing into its neighbours as it lifts", "Lift by hand"),
     Event.SWAY_LOST: Response(Action.FAULT, "The sway sensor is silent or makes no sense", "Check it and its marker"),
     Event.TOO_WINDY: Response(Action.FAULT, "The wind gives no lull to land in", "Wait for less wind or land by hand"),
+    Event.EMERGENCY_STOP: Response(Action.FAULT, "An emergency stop is pressed"),
+    Event.JOYSTICK_OVERRIDE: Response(Action.FAULT, "The operator took over with a joystick"),
+    Event.OWN_ANTI_SWAY: Response(
+        Action.FAULT, "The crane's own anti-sway is on", "Turn it off, or the two will fight"
+    ),
+    Event.SHUTTING_DOWN: Response(Action.FAULT, "The controller is shutting down"),
 }
 
 

@@ -1,23 +1,34 @@
 """The one loop that joins a clock, cameras, perception and a link to the pilot, in simulation and on a crane."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from cranepilot.controller.pilot import Pilot
+from cranepilot.controller.service import Service
 from cranepilot.controller.settings import TICK_S
 from cranepilot.controller.tick import Inputs, Tick
 from cranepilot.hal.cameras.frame import Camera, Frame
 from cranepilot.hal.clock import Clock
-from cranepilot.hal.codec import Receiver, Sender
+from cranepilot.hal.codec import TIMEOUT_S, Receiver, Sender
 from cranepilot.hal.links.link import Link
 from cranepilot.hal.messages import Command, Status
 from cranepilot.vision.lockholes.sighting import Observation, Perception
 
 
 def run_loop(
-    pilot: Pilot, clock: Clock, cameras: Sequence[Camera], perception: Perception, link: Link
+    pilot: Pilot | Service,
+    clock: Clock,
+    cameras: Sequence[Camera],
+    perception: Perception,
+    link: Link,
+    timeout_s: float = TIMEOUT_S,
+    link_problem: Callable[[], str] = str,
+    camera_problem: Callable[[], str] = str,
 ) -> Iterator[tuple[Tick, list[Frame]]]:
-    """Yield each tick, once its command is sent, with the frames that were new in it, until the caller stops."""
-    sender, receiver = Sender(Command), Receiver(Status)
+    """Yield each tick, once its command is sent, with the frames that were new in it, until the caller stops.
+
+    The last two say what is wrong with the hardware, if anything, so that the pilot can tell the operator.
+    """
+    sender, receiver = Sender(Command), Receiver(Status, timeout_s)
     due_s = clock.now_s()
     while True:
         frames = [frame for camera in cameras if (frame := camera.latest())]
@@ -27,7 +38,7 @@ def run_loop(
         # Read after perception, which may have taken a while.
         now_s = clock.now_s()
         status = receiver.poll(link.receive(), now_s)
-        tick = pilot.step(Inputs(now_s, status, observation, receiver.problem))
+        tick = pilot.step(Inputs(now_s, status, observation, link_problem() or receiver.problem, camera_problem()))
         link.send(sender.pack(tick.command, now_s))
         yield tick, frames
         # After an overrun, carry on from now instead of rushing through the missed ticks.

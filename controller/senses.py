@@ -2,6 +2,8 @@
 
 from cranepilot.controller.drives import DriveHistory
 from cranepilot.controller.gusts import GustGauge
+from cranepilot.controller.motion import FreeMotion
+from cranepilot.controller.pendulum import Pendulums
 from cranepilot.controller.planners.planner import Sway
 from cranepilot.controller.room import Room
 from cranepilot.controller.task import Load, Task
@@ -23,7 +25,8 @@ class Senses:
     def __init__(self, rig: Rig, task: Task, status: Status, drives: DriveHistory) -> None:
         self._task, self._drives = task, drives
         load = Load.weighed(status, task.settings.crane) if task.stacking else None
-        self.track = Track(HoleGeometry(rig, task.size_ft), task.settings, drives, load)
+        motion = Pendulums(task.settings.crane, task.size_ft, load, drives) if task.drives_report else FreeMotion()
+        self.track = Track(HoleGeometry(rig, task.size_ft), task.settings, motion, load)
         self.gauge = GustGauge()
         self.room = Room(rig, status, load.height_m if load else 0.0, self.gauge)
         self.transit: Transit | None = None
@@ -58,8 +61,8 @@ class Senses:
     def _gauge_gusts(self, now_s: float) -> None:
         track, estimate = self.track, self.track.estimate
         watched = track.quality is Quality.MEASURED or track.load
-        if watched and estimate and estimate.gap_m < self.room.height_m + _GAUGE_BELOW_M:
-            self.gauge.watch(estimate.sway.rest[:2] - self._drives.positions(now_s)[:2])
+        if watched and self.sway and estimate and estimate.gap_m < self.room.height_m + _GAUGE_BELOW_M:
+            self.gauge.watch(self.sway.rest[:2] - self._drives.positions(now_s)[:2])
 
     def sway_silent_s(self, now_s: float) -> float:
         """For how long the sway sensor has been needed and not believed."""

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 
-from cranepilot.controller.events import Event, Notice
+from cranepilot.controller.events import RESPONSES, Event, Notice
 from cranepilot.controller.hoist import last_call_m
 from cranepilot.controller.machine import FINAL, MoveMachine
 from cranepilot.controller.planners.planner import Plan, corner_error_m
@@ -63,7 +63,7 @@ class Supervisor:
             if senses and self._auto:
                 notices += self._hazard_notices(status, senses)
             if senses and before in WATCHING:
-                notices += self._vision_notices(senses.track, forecast_mm)
+                notices += self._vision_notices(senses.track, forecast_mm, inputs.camera_problem)
             complete = self._asked(task, status)
             if senses:
                 complete = self._stage_complete(status, senses, forecast_mm, plan is None or plan.waits_for_lull)
@@ -84,14 +84,17 @@ class Supervisor:
         return self._now_s - self.machine.entered_s
 
     def _asked(self, task: Task, status: Status) -> bool:
-        return not self._auto or (status.job is task.job is not Job.NONE and status.consent)
+        return not self._auto or (status.job is task.job is not Job.NONE and status.consent and not _taken_over(status))
 
     def _crane_notices(self, task: Task, status: Status) -> Iterator[Notice]:
         settings, state = self._settings, self.machine.state
         touching = status.landed_pins or status.slack_rope
         locks = Locks.LOCKED if task.stacking or state in (State.TRIAL, State.HOIST) else Locks.UNLOCKED
         if not self._asked(task, status):
-            yield Notice(Event.WAITING_FOR_CONSENT if state is State.IDLE else Event.CONSENT_WITHDRAWN)
+            if state is not State.IDLE:
+                yield Notice(_taken_over(status) or Event.CONSENT_WITHDRAWN)
+            else:
+                yield Notice(Event.WAITING_FOR_CONSENT, RESPONSES[cause].what if (cause := _taken_over(status)) else "")
         elif misfit := task.misfit(status):
             yield Notice(Event.BAD_STATUS, misfit)
         elif not self._auto:
@@ -141,18 +144,19 @@ class Supervisor:
         gusty = senses.close_set and bool(senses.gauge.gusts_m[0] > _GUST_SHARE * gap_m)
         return leaning or gusty or gap_m < self._settings.lift_gap_m or abs(status.sway_x_m) > _LEAN_SHARE * gap_m
 
-    def _vision_notices(self, track: Track, forecast_mm: float) -> Iterator[Notice]:
+    def _vision_notices(self, track: Track, forecast_mm: float, camera_problem: str) -> Iterator[Notice]:
         settings, state, estimate = self._settings, self.machine.state, track.estimate
+        why = camera_problem or track.search_reason
         if state is State.ACQUIRE:
             yield Notice(Event.SEARCHING)
             if self._auto and not estimate and self._stage_s > settings.acquire_timeout_s:
-                yield Notice(Event.NO_TARGET, track.search_reason)
+                yield Notice(Event.NO_TARGET, why)
         elif state is State.LAND and track.hidden and estimate is None:
             # The prediction has run out. Holding here would leave the cones resting on the castings.
             if self._now_s - self._pressed_s > _SEATING_S:
                 yield Notice(Event.MISSED)
         elif estimate is None:
-            yield Notice(Event.OUT_OF_TIME if track.load and track.hidden else Event.VISION_STALE, track.search_reason)
+            yield Notice(Event.OUT_OF_TIME if track.load and track.hidden else Event.VISION_STALE, why)
         elif state is State.LAND:
             # No cone guides a box, so only the estimate can tell that it stands askew.
             if track.set_down and (off_mm := estimate.offset.corner_error_m * 1000) > settings.release_within_mm:
@@ -160,11 +164,11 @@ class Supervisor:
             elif track.load and not track.set_down and forecast_mm > settings.abort_beyond_mm:
                 yield Notice(Event.DRIFTED)
         elif self._auto and not (track.load or track.hidden) and track.far_end_unseen_s > _FAR_END_UNSEEN_S:
-            yield Notice(Event.FAR_CORNERS_UNCERTAIN)
+            yield Notice(Event.FAR_CORNERS_UNCERTAIN, camera_problem)
         elif self._auto and self._too_uncertain(track):
             yield Notice(Event.OFFSET_UNCERTAIN, f"±{estimate.offset.sigma_m * 1000:.0f} mm")
         elif track.blind_cameras:
-            yield Notice(Event.CAMERA_BLIND, ", ".join(track.blind_cameras))
+            yield Notice(Event.CAMERA_BLIND, camera_problem or ", ".join(track.blind_cameras))
 
     def _too_uncertain(self, track: Track) -> bool:
         """Judged where the cameras have done all that they can."""
@@ -213,7 +217,7 @@ class Supervisor:
             gate_mm = min(widened_mm, settings.drop_widest_mm)
             if self.sinking:
                 gate_mm += _STAYS_OPEN_MM
-        if track.load and track.estimate:
+        if track.load and track.estimate and track.estimate.sway:
             # The sway sensor is slow to show a gust, so a box that is passing through is not trusted to stop on cue.
             drift_m = corner_error_m(track.geometry.size_ft, _CALM_S * track.estimate.sway.rate[None])
             forecast_mm = max(forecast_mm, 1000 * drift_m)
@@ -251,3 +255,11 @@ class Supervisor:
             self._hovering_since_s = math.inf
         elif state is State.DONE:
             yield Notice(_ENDINGS[task.job])
+
+
+def _taken_over(status: Status) -> Event | None:
+    if status.emergency_stop:
+        return Event.EMERGENCY_STOP
+    if status.joystick_override:
+        return Event.JOYSTICK_OVERRIDE
+    return Event.OWN_ANTI_SWAY if status.own_anti_sway else None

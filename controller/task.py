@@ -29,6 +29,7 @@ class Task:
     job: Job
     size_ft: int
     slewed: bool
+    drives_report: bool
     settings: PilotSettings  # with a stack's heights and limits in place of a pick's
 
     @classmethod
@@ -37,7 +38,9 @@ class Task:
         job = status.job if settings.mode == "auto" else Job.PICK
         if job in _STACKING:
             settings = settings.model_copy(update=settings.stack.model_dump(exclude={"gust_within_mm"}))
-        return cls(job, status.size_ft, status.slewed, settings)
+        # A PLC sends 0 for what it lacks.
+        reported = status.rope_m >= _SHORTEST_ROPE_M and status.gantry_m != 0 != status.trolley_m
+        return cls(job, status.size_ft, status.slewed, reported or settings.mode == "auto", settings)
 
     @property
     def stacking(self) -> bool:
@@ -47,7 +50,7 @@ class Task:
         """What makes a status unusable for this move, if anything."""
         if status.size_ft != self.size_ft or self.size_ft not in HOLE_SPACING_ALONG_M:
             return f"a size of {status.size_ft} ft"
-        if status.rope_m < _SHORTEST_ROPE_M:
+        if self.drives_report and status.rope_m < _SHORTEST_ROPE_M:
             return f"a rope of {status.rope_m:.1f} m"
         if status.slewed != self.slewed:
             return "the trolley slewed during the move"

@@ -16,6 +16,7 @@ class Inputs:
     status: Received[Status] | None  # None while the link is stale
     observation: Observation = field(default_factory=Observation)
     link_problem: str = ""
+    camera_problem: str = ""
 
 
 @dataclass(frozen=True)

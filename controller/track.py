@@ -3,8 +3,8 @@
 import math
 from collections.abc import Sequence
 
-from cranepilot.controller.drives import DriveHistory
 from cranepilot.controller.estimator import Estimate, Estimator
+from cranepilot.controller.motion import Motion
 from cranepilot.controller.settings import PilotSettings
 from cranepilot.controller.task import Load
 from cranepilot.core.arrays import Floats
@@ -18,6 +18,7 @@ from cranepilot.vision.lockholes.sighting import Observation, Sighting
 _LOST_AFTER_S = 0.8
 _SETTLED_AFTER_S = 0.4  # by then the swing's speed is known
 _REAPPEARING_S = 0.5  # after climbing back into sight, until the pictures show it
+_WORTH_PREDICTING_M = 0.025
 _CAMERA_BLIND_S = 1.5
 # A carried box hides one end this much sooner when it is tall, or a little off along its length.
 _HIDDEN_EARLY_M = 0.5
@@ -25,10 +26,8 @@ _SET_DOWN_SHARE = 0.8  # of the hanging weight
 
 
 class Track:
-    def __init__(
-        self, geometry: HoleGeometry, settings: PilotSettings, drives: DriveHistory, load: Load | None
-    ) -> None:
-        self.geometry, self._settings, self._drives, self.load = geometry, settings, drives, load
+    def __init__(self, geometry: HoleGeometry, settings: PilotSettings, motion: Motion, load: Load | None) -> None:
+        self.geometry, self._settings, self._motion, self.load = geometry, settings, motion, load
         self._estimator: Estimator | None = None
         self._found_s = self._low_s = self.sway_believed_s = -math.inf
         self._ends_seen_s: dict[float, float] = {}
@@ -90,7 +89,7 @@ class Track:
         self.hidden = now_s - self._low_s < _REAPPEARING_S
         if unseen_s <= settings.stale_vision_s:
             self.quality = Quality.MEASURED
-        elif self.hidden and unseen_s <= settings.predict_for_s:
+        elif self.hidden and unseen_s <= settings.predict_for_s and self._can_predict(estimate):
             self.quality = Quality.PREDICTED
         elif unseen_s <= _LOST_AFTER_S:
             self.quality = Quality.NONE
@@ -100,13 +99,18 @@ class Track:
         self.settled = bool(self.quality) and now_s - self._found_s >= _SETTLED_AFTER_S
         return believed
 
+    def _can_predict(self, estimate: Estimate) -> bool:
+        """Without the drives' feedback, a prediction soon says nothing."""
+        return estimate.sway is not None or estimate.offset.sigma_m < _WORTH_PREDICTING_M
+
     def _start(self, sightings: Sequence[Sighting], now_s: float) -> None:
         if len({sighting.corner for sighting in sightings}) < 2:
             return
-        fit = solve_pose(self.geometry, sightings)
+        earliest = {(sighting.camera, sighting.corner): sighting for sighting in reversed(sightings)}
+        fit = solve_pose(self.geometry, list(earliest.values())[::-1])
         if fit.is_consistent:
             first_s = min(sighting.time_s for sighting in sightings)
-            self._estimator = Estimator(self.geometry, self._settings, self._drives, fit.pose, first_s, self.load)
+            self._estimator = Estimator(self.geometry, self._settings, self._motion, fit.pose, first_s, self.load)
             self._found_s, self.sway_believed_s, self.search_reason = now_s, now_s, ""
             self._cameras_seen_s = dict.fromkeys(self.geometry.rig, now_s)
             self._ends_seen_s = dict.fromkeys(CORNER_SIGNS[:, 0], -math.inf)

@@ -4,6 +4,7 @@ import numpy as np
 
 from cranepilot.controller.drives import DriveHistory
 from cranepilot.controller.estimator import Estimator
+from cranepilot.controller.pendulum import Pendulums
 from cranepilot.controller.planners.planner import Sway, corner_error_m
 from cranepilot.controller.settings import PilotSettings
 from cranepilot.controller.task import Load
@@ -33,7 +34,8 @@ class Transit:
             pose[:YAW] = rotation_zyx(-status.skew_rad) @ goal_m
         self._size_ft, self.to_slot = geometry.size_ft, to_slot
         load = Load.weighed(status, settings.crane)
-        self._estimator = Estimator(geometry, settings, drives, pose, received.sent_s, load)
+        motion = Pendulums(settings.crane, geometry.size_ft, load, drives)
+        self._estimator = Estimator(geometry, settings, motion, pose, received.sent_s, load)
         self.sway_believed_s = received.sent_s
         self.arrived = False
 
@@ -41,6 +43,7 @@ class Transit:
         if self._estimator.fuse_sway(received):
             self.sway_believed_s = now_s
         sway = self._estimator.estimate(now_s).sway
+        assert sway  # a pendulum always has one
         motions = np.array([sway.place, sway.rate / sway.frequencies_radps, sway.drive_speeds / sway.frequencies_radps])
         self.arrived = corner_error_m(self._size_ft, motions) < _ARRIVED_M
         beyond = sway.place - np.clip(sway.place, -_LOOK_AHEAD_M, _LOOK_AHEAD_M)

@@ -6,13 +6,27 @@ from typing import Annotated
 
 import typer
 
-from cranepilot.app.cli import align, bench, campaign, demo, evaluate, locate, plc, prelabel, scenario, synth, train
+from cranepilot.app.cli import (
+    align,
+    bench,
+    campaign,
+    demo,
+    evaluate,
+    locate,
+    plc,
+    prelabel,
+    run,
+    scenario,
+    synth,
+    train,
+)
 from cranepilot.app.cli.common import BAD_INPUT, complain
 from cranepilot.core.errors import InputError
 
 cli = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
 for command in (
     demo.demo,
+    run.run,
     campaign.campaign,
     scenario.scenario,
     locate.locate,

@@ -45,6 +45,10 @@ class Reader:
         self._newest.clear()
         self.problem = "the camera is closed"
 
+    @property
+    def has_news(self) -> bool:
+        return bool(self._newest)
+
     def latest(self) -> Frame | None:
         with suppress(IndexError):
             return self._newest.pop()

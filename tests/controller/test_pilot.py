@@ -112,7 +112,7 @@ def test_a_camera_that_runs_late_is_fused_at_its_own_time(landing):
         mixed = of(landing[index], late=False) + (of(landing[index - 6], late=True) if index >= 26 else [])
         inputs[index] = replace(inputs[index], observation=Observation(tuple(mixed)))
     for late, prompt in zip(replay(inputs)[26:], landing[26:70], strict=True):
-        assert len(late.sightings) == 4
+        assert len(late.sightings) == len(late.inputs.observation.sightings) == 2
         assert late.pose[:2] == pytest.approx(prompt.pose[:2], abs=0.003)
 
 

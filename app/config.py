@@ -1,0 +1,44 @@
+"""`crane.toml`: all that `cranepilot run` needs to know about one crane."""
+
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import Field
+
+from cranepilot.controller.settings import PilotSettings
+from cranepilot.core.errors import InputError
+from cranepilot.core.settings import Settings, read_toml
+from cranepilot.hal.cameras.settings import CameraSettings
+from cranepilot.hal.links.settings import LinkSettings
+from cranepilot.vision.rig import BUILT_IN_RIGS, Rig, load_rig
+
+
+class CraneFile(Settings):
+    """Paths are relative to the file."""
+
+    rig: str = Field(min_length=1, description="A rig file, or the name of a built-in one")
+    models: Path | None = Field(default=None, description="A folder that `train` wrote; left out, the shipped networks")
+    link: LinkSettings = Field(description="The wire to the PLC")
+    camera: list[CameraSettings] = Field(description="One for each camera in the rig")
+    pilot: PilotSettings = Field(default=PilotSettings(), description="The controller's settings")
+
+
+@dataclass(frozen=True)
+class Config:
+    settings: CraneFile
+    rig: Rig
+    folder: Path
+
+
+def read_config(path: Path) -> Config:
+    settings, folder = read_toml(CraneFile, path), path.parent
+    rig = load_rig(settings.rig if settings.rig in BUILT_IN_RIGS else str(folder / settings.rig))
+    counts = Counter(camera.name for camera in settings.camera)
+    for name in counts:
+        if name not in rig:
+            raise InputError(f"{path}: camera: the rig has no camera {name!r}; choose from {', '.join(rig)}")
+    for name in rig:
+        if counts[name] != 1:
+            raise InputError(f"{path}: camera: there are {counts[name]} named {name!r}; give one for each in the rig")
+    return Config(settings, rig, folder)

@@ -1,0 +1,22 @@
+"""Percentiles of durations, in memory that does not grow with the time that a program has run."""
+
+import math
+from bisect import bisect_left
+from collections import Counter
+from itertools import accumulate
+
+
+class Durations:
+    def __init__(self) -> None:
+        self._counts = Counter[float]()
+
+    def add(self, duration_s: float) -> None:
+        self._counts[float(f"{1000 * duration_s:.3g}")] += 1
+
+    def summary_ms(self) -> dict[str, float] | None:
+        """By nearest rank, to three figures."""
+        if not (values_ms := sorted(self._counts)):
+            return None
+        ranks = list(accumulate(self._counts[value_ms] for value_ms in values_ms))
+        shares = {"p50": 0.5, "p99": 0.99, "max": 1.0}
+        return {name: values_ms[bisect_left(ranks, math.ceil(share * ranks[-1]))] for name, share in shares.items()}
