@@ -18,8 +18,7 @@ def gate(command: Command, status: Status | None, crane: Crane, auto: bool) -> C
     sound = all(map(math.isfinite, (*offset, *command.speeds)))
     if not sound:
         command = Command(state=command.state, event=command.event)
-    taken_over = status and (status.emergency_stop or status.joystick_override or status.own_anti_sway)
-    if not (auto and command.drive and status and status.consent) or taken_over:
+    if not (auto and command.drive and status and status.consent) or status.taken_over:
         return _with(command, STOPPED, drive=False, lock=False, unlock=False)
 
     tops = crane.top_speeds if command.state in _MOVING else STOPPED

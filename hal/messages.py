@@ -106,6 +106,10 @@ class Status(_Drives):
     def seated(self) -> bool:
         return self.landed_pins == ALL_PINS and self.slack_rope
 
+    @property
+    def taken_over(self) -> bool:
+        return self.emergency_stop or self.joystick_override or self.own_anti_sway
+
 
 @dataclass(frozen=True)
 class Command(_Drives):

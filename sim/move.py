@@ -56,6 +56,7 @@ class MoveResult:
     size_ft: int
     touchdown_x_mm: float | None = None  # the touchdown error, along and across
     touchdown_y_mm: float | None = None
+    stop_ms: int | None = None  # from a fault's start until the PLC's outputs fell, if it led to a stop
 
 
 def run_move(

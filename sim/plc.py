@@ -14,13 +14,14 @@ SCAN_S = 0.02
 
 @dataclass
 class Io:
-    """The process image: a scan reads the first two fields and writes the others."""
+    """The process image: a scan reads the time, the inputs and `restarted`, and writes the others."""
 
     time_s: float
     inputs: Status  # the crane's sensors, with the job and consent from the operator's desk
     speeds: Speeds = STOPPED
     turn_locks: bool = False
     open_locks: bool = False
+    restarted: bool = False  # the first scan after a restart, as opposed to the start of the simulation
 
 
 class Plc(Protocol):
@@ -72,8 +73,9 @@ class VirtualPlc:
 
     def scan(self, io: Io, messages: Sequence[Packet]) -> list[Packet]:
         received = self._receiver.poll(messages, io.time_s)
-        # A pilot that falls silent while driving loses consent until the operator lets go and gives it again.
-        self._tripped = io.inputs.consent and (self._tripped or (self._driven and received is None))
+        # Each of these ends consent until the operator lets go and gives it again.
+        trips = io.restarted or io.inputs.taken_over or (self._driven and received is None)
+        self._tripped = io.inputs.consent and (self._tripped or trips)
         status = replace(io.inputs, consent=False) if self._tripped else io.inputs
         command = received.message if received and not received.message.test_pattern else Command()
         self._driven = command.drive and status.consent

@@ -7,6 +7,7 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
 from cranepilot.controller.crane import Crane
 from cranepilot.controller.settings import PilotSettings
 from cranepilot.core.settings import Settings
+from cranepilot.sim.faults.table import Fault
 from cranepilot.sim.ip_cameras import IpStream
 from cranepilot.sim.layout import Layout
 from cranepilot.sim.ranges import LoadKg, RopeM, ends
@@ -37,6 +38,7 @@ class Scenario(Settings):
     )
     slewed: bool = Field(default=False, description="The trolley is turned by 180°, which reverses both travel axes")
     time_limit_s: PositiveFloat = Field(default=120.0, description="The referee ends the move here")
+    faults: tuple[Fault, ...] = Field(default=(), description="What goes wrong, as a [[faults]] table for each")
     yard: Layout = Field(default=Layout(), description="How the boxes stand")
     ip_cameras: IpStream = Field(default=IpStream(), description="Late, free-running cameras")
     pilot: PilotSettings = Field(

@@ -47,6 +47,7 @@ class Yard:
         self.site, self.step_s = site, step_s
         self.rigging = Rigging(site)
         self.turned_share = 1.0 if site.carried else 0.0  # of the twistlocks' quarter turn
+        self.locks_jammed = False  # they then stick once they leave either position
         self.touching: set[Part] = set()
         self.box: FreeBox | None = None
         self._still_s = 0.0
@@ -99,7 +100,7 @@ class Yard:
             self._integrate(force, torque, step_s)
         gantry, trolley, hoist, skew = set_points
         self.rigging.step((self._axes * gantry, self._axes * trolley, hoist, skew), step_s)
-        if turn_locks or open_locks:
+        if (turn_locks or open_locks) and not (self.locks_jammed and self.locks is Locks.NEITHER):
             turned_share = self.turned_share + (turn_locks - open_locks) * step_s / _TURNING_S
             self.turned_share = min(1.0, max(0.0, turned_share))
         self._steps += stride
