@@ -1,4 +1,4 @@
-"""How fast vision is on this computer, beside the same networks at their published size."""
+"""How fast this computer runs vision, beside the same networks at their published size, and the simulator."""
 
 import statistics
 import tempfile
@@ -12,7 +12,10 @@ import numpy as np
 from cranepilot.app.wiring import can_train, inference_threads
 from cranepilot.core.errors import InputError
 from cranepilot.hal.cameras.frame import StillFrame, whole
+from cranepilot.sim.move import run_move
 from cranepilot.sim.render.studio import Studio
+from cranepilot.sim.scenario import Scenario
+from cranepilot.sim.sensors import camera_sensors, modelled_sensors
 from cranepilot.sim.synth.scenes import draw_snapshot
 from cranepilot.vision.lockholes.align import align_frames
 from cranepilot.vision.lockholes.detect import Detection, detect
@@ -43,6 +46,16 @@ class Figure:
 
 
 def run_bench(models: Path | None) -> Iterator[Figure]:
+    yield from _vision(models)
+    for name, sensors, runs in (("cameras", camera_sensors, 4), ("the sensor model", modelled_sensors, 16)):
+        networks = Networks(models)
+        # The first move pays for loading, once in a campaign.
+        _, *moves = (run_move(Scenario(wind_mps=5), seed, sensors, networks=networks) for seed in range(runs + 1))
+        speed = sum(move.duration_s for move in moves) / sum(move.wall_s for move in moves)
+        yield Figure(f"picks on one core, {name}", round(speed, 1), "× real time")
+
+
+def _vision(models: Path | None) -> Iterator[Figure]:
     """Medians over rendered 1280 × 720 frames that are already in memory. Peers need torch to build them."""
     rig, networks = load_rig("corners"), Networks(models, inference_threads())
     geometry, tracker = HoleGeometry(rig, _SIZE_FT), LockholeTracker(rig, networks)

@@ -6,7 +6,7 @@ from cranepilot.app.cli.common import Json, Models, emit, note
 
 
 def bench(models: Models = None, as_json: Json = False) -> None:
-    """Time vision on this computer, beside the networks at their published size."""
+    """Time vision, beside the networks at their published size, and the simulator."""
     from cranepilot.app.bench import run_bench
     from cranepilot.app.wiring import can_train, inference_threads
 
