@@ -18,4 +18,6 @@ def move_text(move: MoveResult) -> str:
     text = f"Seed {move.seed} ({move.size_ft} ft, {move.weather}): {move.outcome} in {move.duration_s:.1f} s"
     if move.touchdown_error_mm is not None:
         text += f", touching down {move.touchdown_error_mm:.1f} mm off at {move.touchdown_speed_mps:.2f} m/s"
+    if move.stop_ms is not None:
+        text += f", told to stop {move.stop_ms} ms after the fault"
     return f"{text}. {move.reason}".strip()

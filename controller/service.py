@@ -17,12 +17,15 @@ _SHOWN_S = 1.0  # an ending stays on the wire for this long, unless the next mov
 class Service:
     """Takes a `Pilot`'s place in the loop."""
 
-    def __init__(self, rig: Rig, settings: PilotSettings, make_planner: MakePlanner = MpcPlanner) -> None:
+    def __init__(
+        self, rig: Rig, settings: PilotSettings, make_planner: MakePlanner = MpcPlanner, released: bool = False
+    ) -> None:
+        """`released` says that a request standing now is known to be new."""
         self._rig, self._settings, self._make_planner = rig, settings, make_planner
         self._pilot = Pilot(rig, settings, make_planner)
         self._auto = settings.mode == "auto"
         # Whether the PLC has been heard not asking, since this program started or the last move ended.
-        self._released = not self._auto
+        self._released = released or not self._auto
         self._ending: Tick | None = None
         self._job = Job.NONE
         self._stopping = False

@@ -12,6 +12,7 @@ from cranepilot.controller.settings import PilotSettings
 from cranepilot.controller.task import Task
 from cranepilot.controller.tick import Inputs
 from cranepilot.controller.track import Track
+from cranepilot.hal.codec import TIMEOUT_S
 from cranepilot.hal.messages import Job, Locks, Quality, State, Status
 
 _FAR_END_UNSEEN_S = 1.0
@@ -42,12 +43,14 @@ class Supervisor:
 
     def step(self, inputs: Inputs, senses: Senses | None, plan: Plan | None) -> tuple[Notice, ...]:
         """Move the machine on. Returns the events that began."""
+        pause_s = inputs.time_s - self._now_s
+        stall = f"this controller stood still for {pause_s:.1f} s" if self.task and pause_s > TIMEOUT_S else ""
         machine, before, self._now_s = self.machine, self.machine.state, inputs.time_s
         if before in FINAL:
             return ()
         if inputs.status is None:
             waiting = before is State.IDLE or not self._auto
-            notices = [Notice(Event.WAITING_FOR_PLC if waiting else Event.LINK_STALE, inputs.link_problem)]
+            notices = [Notice(Event.WAITING_FOR_PLC if waiting else Event.LINK_STALE, stall or inputs.link_problem)]
             machine.step(notices, False, inputs.time_s)
         else:
             status = inputs.status.message
@@ -59,7 +62,7 @@ class Supervisor:
             if status.landed_pins:
                 self._pressed_s = inputs.time_s
             forecast_mm = 1000 * corner_error_m(task.size_ft, plan.forecast) if plan else math.inf
-            notices = list(self._crane_notices(task, status))
+            notices = list(self._crane_notices(task, status, stall))
             if senses and self._auto:
                 notices += self._hazard_notices(status, senses)
             if senses and before in WATCHING:
@@ -86,13 +89,13 @@ class Supervisor:
     def _asked(self, task: Task, status: Status) -> bool:
         return not self._auto or (status.job is task.job is not Job.NONE and status.consent and not _taken_over(status))
 
-    def _crane_notices(self, task: Task, status: Status) -> Iterator[Notice]:
+    def _crane_notices(self, task: Task, status: Status, stall: str) -> Iterator[Notice]:
         settings, state = self._settings, self.machine.state
         touching = status.landed_pins or status.slack_rope
         locks = Locks.LOCKED if task.stacking or state in (State.TRIAL, State.HOIST) else Locks.UNLOCKED
         if not self._asked(task, status):
             if state is not State.IDLE:
-                yield Notice(_taken_over(status) or Event.CONSENT_WITHDRAWN)
+                yield Notice(_taken_over(status) or Event.CONSENT_WITHDRAWN, stall)
             else:
                 yield Notice(Event.WAITING_FOR_CONSENT, RESPONSES[cause].what if (cause := _taken_over(status)) else "")
         elif misfit := task.misfit(status):
@@ -105,7 +108,8 @@ class Supervisor:
             elif self._stage_s > settings.lock_timeout_s:
                 yield Notice(Event.LOCKS_STUCK)
         elif status.locks is not locks or (touching and state not in (State.LAND, State.RETREAT, State.TRIAL)):
-            yield Notice(Event.NOT_READY, f"it should be {locks.name.lower()}")
+            touch = "a landed pin is pressed" if status.landed_pins else "the ropes are slack"
+            yield Notice(Event.NOT_READY, touch if status.locks is locks else f"it should be {locks.name.lower()}")
         elif state is State.LAND:
             overdue = self._now_s - self._taut_s > _SEATING_S or self._stage_s > settings.land_timeout_s
             if overdue and not status.seated:

@@ -15,7 +15,7 @@ from cranepilot.sim.scene import Snapshot
 from cranepilot.vision.rig import Rig, RigCamera
 
 FRAME_S = 0.05
-_LATENCY_S = 0.08
+LATENCY_S = 0.08
 
 # The frame that a true camera takes of a snapshot, given the frame's number.
 Expose = Callable[[RigCamera, Snapshot, int], Frame]
@@ -77,7 +77,7 @@ class SimulatedCamera:
 
     def latest(self) -> Frame | None:
         newest = None
-        while self._on_the_way and self._on_the_way[0].time_s + _LATENCY_S <= self._now_s():
+        while self._on_the_way and self._on_the_way[0].time_s + LATENCY_S <= self._now_s():
             newest = self._on_the_way.popleft()
         return self._expose(self._camera, newest, round(newest.time_s / FRAME_S)) if newest else None
 

@@ -4,21 +4,28 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from cranepilot.controller.loop import run_loop
-from cranepilot.controller.machine import FINAL
 from cranepilot.controller.pilot import Pilot
 from cranepilot.controller.planners.mpc import MpcPlanner
 from cranepilot.controller.planners.planner import MakePlanner
+from cranepilot.controller.service import Service
 from cranepilot.controller.tick import Tick
 from cranepilot.core.errors import InputError
 from cranepilot.hal.cameras.frame import Camera, Frame
+from cranepilot.hal.codec import TIMEOUT_S
+from cranepilot.hal.messages import State
 from cranepilot.sim.cameras import BlackCamera, Shutter, SimulatedCamera, true_rig
 from cranepilot.sim.desk import Desk
+from cranepilot.sim.ending import Ending
+from cranepilot.sim.faults.injector import Injector
+from cranepilot.sim.faults.lockstep import LockstepBench, Ticks, WatchedCamera, camera_problem, health_settings
 from cranepilot.sim.ip_cameras import IpCamera
+from cranepilot.sim.modelled import ModelledPerception
 from cranepilot.sim.physics.site import draw_site
 from cranepilot.sim.physics.yard import STEP_S, Yard
 from cranepilot.sim.plc import Plc, VirtualPlc
@@ -38,6 +45,7 @@ OnTick = Callable[[Tick, Sequence[Frame], Snapshot], None]
 _AT_REST = 0.002  # m/s or rad/s
 # A load that is left hanging less than this far above every box is watched for a whole swing on the longest rope.
 _LEFT_CLEAR_M, _LEFT_SWINGING_S = 0.3, 13.0
+_HEARD_S = 0.1  # for the PLC to hear the last state, which may be a fault's cue
 _HANDOVER_S = 0.2  # between jobs: long enough for the PLC to listen to a new pilot's counter
 
 
@@ -92,32 +100,54 @@ def run_move(
             else SimulatedCamera(camera, expose, lambda: yard.time_s)
             for camera in true_cameras
         ]
-        cameras: list[Camera] = [
-            BlackCamera(camera, scenario.black_from_s) if name in scenario.black_cameras else camera
-            for name, camera in zip(rig, shutters, strict=True)
-        ]
-        desk = Desk(yard, scenario)
-        world = World(yard, desk, make_plc(), plc_link, shutters)
+        desk, bench = Desk(yard, scenario), LockstepBench(pilot_link)
+        injector = Injector(scenario.faults, yard, make_plc, plc_link, bench, list(rig), seed)
+        world = World(yard, desk, injector, injector.link, shutters)
+        health = health_settings(scenario.ip_cameras, rendered=not isinstance(perception, ModelledPerception))
+        cameras: dict[str, Camera] = {}
+        for name, shutter in zip(rig, shutters, strict=True):
+            camera = BlackCamera(shutter, scenario.black_from_s) if name in scenario.black_cameras else shutter
+            cameras[name] = injector.camera(name, camera)
+            if spells := injector.camera_spells(name):
+                cameras[name] = WatchedCamera(cameras[name], spells, health, rig[name].lens.size_px, world)
+
+        def start(restarted: bool) -> Ticks:
+            if not scenario.faults:
+                pilot = Pilot(rig, scenario.pilot, make_planner)
+                return run_loop(pilot, world, list(cameras.values()), perception, pilot_link)
+            # As in production, since a lone pilot never starts again and so could not show a restart.
+            service = Service(rig, scenario.pilot, make_planner, released=not restarted)
+            problems = bench.link_problem, partial(camera_problem, cameras)
+            return run_loop(service, world, list(cameras.values()), perception, bench, TIMEOUT_S, *problems)
+
         referee, states = world.referee, ["idle"]
+        watch_s = _HEARD_S if scenario.faults else 0.0
         while True:
-            pilot = Pilot(rig, scenario.pilot, make_planner)
-            for tick, frames in run_loop(pilot, world, cameras, perception, pilot_link):
-                if (state := tick.state.name.lower()) != states[-1]:
+            ending = Ending()
+            for tick, frames in bench.run(start, world) if scenario.faults else start(False):
+                if tick and (state := tick.state.name.lower()) != states[-1]:
                     states.append(state)
-                if on_tick:
+                if tick and on_tick:
                     on_tick(tick, frames, yard.snapshot())
                 # A crane that is still braking can still hit something.
-                over = tick.state in FINAL and all(abs(drive.speed) < _AT_REST for drive in yard.rigging.drives)
+                at_rest = all(abs(drive.speed) < _AT_REST for drive in yard.rigging.drives)
+                ending.note(tick, at_rest, yard.time_s, injector.began, bench.restarts > 0)
+                referee.harm = referee.harm or injector.harm
+                over = ending.since_s is not None and yard.time_s - ending.since_s >= watch_s and injector.settled
                 if over or referee.harm or yard.time_s >= scenario.time_limit_s:
                     break
-            if not (desk.has_more and referee.outcome == "done"):
+            broken_off = injector.began and ending.state is not State.DONE
+            if broken_off or not (desk.has_more and referee.outcome == "done"):
                 break
             desk.next_job()
             world.wait_until(yard.time_s + _HANDOVER_S)
-        duration_s = yard.time_s
+        duration_s = yard.time_s if ending.since_s is None else ending.since_s
         if referee.outcome in ("refused", "failed") and not yard.stays_clear(0.0, _LEFT_CLEAR_M):
-            world.wait_until(duration_s + _LEFT_SWINGING_S)
+            world.wait_until(yard.time_s + _LEFT_SWINGING_S)
         outcome, error_m = referee.outcome, referee.touchdown_error_m
+        x_mm, y_mm = [round(metres * 1000, 2) for metres in referee.touchdown_offset_m] or (None, None)
+        if outcome == "done" and desk.has_more:  # only the lift of a cycle is
+            outcome = "failed"
         return MoveResult(
             seed,
             outcome,
@@ -127,16 +157,10 @@ def run_move(
             round(duration_s, 2),
             round(time.perf_counter() - started_s, 2),
             tuple(states),
-            "" if outcome == "done" else referee.harm or tick.reason or _unexplained(tick),
+            "" if outcome == "done" else referee.harm or ending.reason,
             weather,
             site.size_ft,
-            *(round(metres * 1000, 2) for metres in referee.touchdown_offset_m),
+            x_mm,
+            y_mm,
+            injector.stop.stop_ms,
         )
-
-
-def _unexplained(tick: Tick) -> str:
-    return (
-        "The pilot took the move for done, but the box is out of tolerance"
-        if tick.state in FINAL
-        else "Ran out of time"
-    )

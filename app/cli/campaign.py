@@ -38,6 +38,9 @@ def campaign(
         str, typer.Option(metavar="mpc|baseline|MODULE:FACTORY", help="The planner: one of ours, or your own.")
     ] = "mpc",
     plc: Annotated[str | None, typer.Option(metavar="MODULE:FACTORY", help="Your own PLC logic.")] = None,
+    fault: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Inject this in mid-descent, such as link-cut. Repeatable.")
+    ] = None,
     against: Annotated[
         Path | None,
         typer.Option(metavar="BASE.jsonl", help="Judge against an earlier --json output instead of the thresholds."),
@@ -59,10 +62,12 @@ def campaign(
 
     if jobs and scheduler:
         raise InputError("--jobs: a cluster runs as many moves at once as it has workers; leave it out")
-    trial = Trial(Campaign(scenario, wind, rig, sensor, models, controller, plc), runs, seed, against)
+    trial = Trial(
+        Campaign(scenario, wind, rig, sensor, models, controller, plc, faults=fault or ()), runs, seed, against
+    )
     if against and len(trial.seeds) < FEWEST_SEEDS:
         note(f"With fewer than {FEWEST_SEEDS} seeds no regression is significant; only an unsafe move can fail.")
-    if not against and not trial.thresholds.model_dump(exclude_none=True):
+    if not (against or fault) and not trial.thresholds.model_dump(exclude_none=True):
         note(f"{scenario} sets no [thresholds] for this wind; only an unsafe move can fail.")
 
     def tell(move: MoveResult) -> None:

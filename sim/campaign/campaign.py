@@ -2,6 +2,7 @@
 
 import shlex
 import sys
+from collections.abc import Sequence
 from contextlib import redirect_stdout
 from dataclasses import dataclass, field
 from functools import partial
@@ -12,10 +13,13 @@ from cranepilot.controller.planners import PLANNERS
 from cranepilot.controller.planners.planner import MakePlanner
 from cranepilot.core.errors import InputError
 from cranepilot.sim.campaign.scenario_file import ScenarioFile, load_scenario
+from cranepilot.sim.campaign.thresholds import Thresholds
 from cranepilot.sim.campaign.user_code import UserCode, UserPlanner, UserPlc
+from cranepilot.sim.faults.table import check_cameras, fault_named
 from cranepilot.sim.move import MoveResult, run_move
 from cranepilot.sim.plc import VirtualPlc
 from cranepilot.sim.ranges import Range
+from cranepilot.sim.scenario import BUILT_IN
 from cranepilot.sim.sensors import camera_sensors, modelled_sensors
 from cranepilot.vision.rig import load_rig
 
@@ -37,11 +41,17 @@ class Campaign:
     controller: str = "mpc"
     plc: str | None = None
     folder: Path = field(default_factory=Path.cwd)
+    faults: Sequence[str] = ()
     scenario: ScenarioFile = field(init=False)
 
     def __post_init__(self) -> None:
         self.scenario = load_scenario(self.name, self.wind, self.rig)
-        load_rig(self.scenario.rig)
+        faults = (*self.scenario.faults, *map(fault_named, self.faults))
+        self.scenario = self.scenario.model_copy(update={"faults": faults})
+        check_cameras(faults, list(load_rig(self.scenario.rig)))
+        if self.faults and self.name in BUILT_IN:
+            # Its thresholds are for healthy moves, and a stop is the right answer to most faults.
+            self.scenario = self.scenario.model_copy(update={"thresholds": Thresholds()})
         if self.sensor not in _SENSORS:
             raise InputError(f"--sensor {self.sensor}: give {' or '.join(_SENSORS)}")
         if self.models and self.sensor == "model":
@@ -91,6 +101,7 @@ class Campaign:
             "--models": self.models,
         }
         words = [str(word) for option in options.items() if option[1] is not None for word in option]
+        words += [word for fault in self.faults for word in ("--fault", fault)]
         name = f"./{self.name}" if self.name.startswith("-") else self.name
         return shlex.join(["cranepilot", "campaign", name, *words])
 

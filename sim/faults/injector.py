@@ -4,8 +4,8 @@
     world = World(yard, desk, injector, injector.link, shutters)  # it stands in for the PLC
     cameras = [injector.camera(name, shutter) for name, shutter in zip(rig, shutters)]
 
-Run until the move is over and `injector.settled`, then read `injector.stop`. With no faults it changes nothing.
-All times are the yard's.
+Run until the move is over and `injector.settled`, then read `injector.stop.stop_ms` and `injector.harm`.
+With no faults it changes nothing. All times are the yard's.
 """
 
 import math
@@ -14,7 +14,6 @@ from dataclasses import replace
 from typing import Protocol
 
 from cranepilot.core.container import CORNER_NAMES
-from cranepilot.core.errors import InputError
 from cranepilot.hal.cameras.frame import Camera
 from cranepilot.hal.codec import Receiver
 from cranepilot.hal.links.link import Link, Packet
@@ -23,7 +22,7 @@ from cranepilot.sim.faults.camera import FaultyCamera
 from cranepilot.sim.faults.link import FaultyLink
 from cranepilot.sim.faults.schedule import Schedule, Spell
 from cranepilot.sim.faults.stop import StopWatch
-from cranepilot.sim.faults.table import Fault
+from cranepilot.sim.faults.table import Fault, check_cameras
 from cranepilot.sim.physics.yard import Yard
 from cranepilot.sim.plc import Io, Plc
 
@@ -63,9 +62,7 @@ class Injector:
         seed: int,
     ) -> None:
         """`cameras` are the rig's names. `link` then takes the place of `plc_link`."""
-        for fault in faults:
-            if fault.camera is not None and fault.camera not in cameras:
-                raise InputError(f"faults: the rig has no camera {fault.camera!r}; choose from {', '.join(cameras)}")
+        check_cameras(faults, cameras)
         self._yard, self._make_plc, self._first_camera = yard, make_plc, cameras[0]
         self._plc, self._schedule, self._commands = make_plc(), Schedule(faults), Receiver(Command)
         self._actions = {
@@ -96,10 +93,16 @@ class Injector:
         return bool(self._schedule.begun(self._yard.time_s))
 
     @property
+    def harm(self) -> str:
+        """What the referee cannot know to be unsafe; empty if nothing."""
+        return "Moved again after a stop without being asked anew" if self.stop.moved_again else ""
+
+    @property
     def settled(self) -> bool:
-        """Whether every fault that has begun is there for good, or cleared long enough ago to show a restart."""
+        """Whether each fault so far has been watched for long enough since it cleared or, if it never does, began."""
         now_s = self._yard.time_s
-        return all(not now_s - _WATCH_S < spell.end_s < math.inf for spell in self._schedule.begun(now_s))
+        changes_s = (each.start_s if each.end_s == math.inf else each.end_s for each in self._schedule.begun(now_s))
+        return all(now_s - change_s >= _WATCH_S for change_s in changes_s)
 
     def scan(self, io: Io, messages: Sequence[Packet]) -> list[Packet]:
         schedule = self._schedule

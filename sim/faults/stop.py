@@ -9,13 +9,13 @@ class StopWatch:
         self.stop_ms: int | None = None  # from the fault's start until the outputs fell for the first stop
         self.halted = False  # the move was broken off, and the operator has not let go since
         self.moved_again = False  # while halted
-        self._under_way = False
+        self._under_way = self._let_go = False
         self._quiet_since_s: float | None = None
 
     def watch(self, io: Io, command: Command | None, fault_s: float | None, plc_down: bool) -> None:
         """Call after every scan. `command` is None when the link is stale, and `fault_s` until a fault begins."""
         if any(io.speeds) or io.turn_locks or io.open_locks:
-            self._quiet_since_s, self._under_way = None, True
+            self._quiet_since_s, self._under_way, self._let_go = None, True, False
             self.moved_again |= self.halted
             return
         if self._quiet_since_s is None:
@@ -29,4 +29,5 @@ class StopWatch:
         broken_off = plc_down or not (driving and inputs.consent) or inputs.taken_over
         if self.stop_ms is None and (broken_off or (command and command.state is State.HOLD)):
             self.stop_ms = max(0, round(1000 * (self._quiet_since_s - fault_s)))
-        self.halted = inputs.consent and (self.halted or broken_off)
+        self._let_go |= not inputs.consent
+        self.halted = (self.halted or broken_off) and not self._let_go

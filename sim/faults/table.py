@@ -1,11 +1,13 @@
 """Every fault by name, and one `[[faults]]` table of a scenario."""
 
 import math
+from collections.abc import Sequence
 from typing import Literal, NamedTuple, Self
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, field_validator, model_validator
 
 from cranepilot.core.container import CORNER_NAMES
+from cranepilot.core.errors import InputError
 from cranepilot.core.settings import Settings, validate
 from cranepilot.hal.messages import State
 
@@ -99,6 +101,12 @@ class Fault(Settings):
     @property
     def lasts_s(self) -> float:
         return math.inf if self.for_good else self.for_s or self.kind.for_s
+
+
+def check_cameras(faults: Sequence[Fault], cameras: Sequence[str]) -> None:
+    for fault in faults:
+        if fault.camera is not None and fault.camera not in cameras:
+            raise InputError(f"faults: the rig has no camera {fault.camera!r}; choose from {', '.join(cameras)}")
 
 
 def fault_named(name: str) -> Fault:

@@ -1,0 +1,38 @@
+"""When a move is over, and why. After a fault the pilot may be down, or back in idle with nothing to say."""
+
+from cranepilot.controller.machine import FINAL
+from cranepilot.controller.tick import Tick
+from cranepilot.hal.messages import State
+
+
+class Ending:
+    def __init__(self) -> None:
+        self.state: State | None = None  # done or fault, unless another move has begun since
+        self.since_s: float | None = None  # when the crane came to rest with no move under way
+        self._reason = ""
+
+    def note(self, tick: Tick | None, at_rest: bool, now_s: float, faulted: bool, restarted: bool) -> None:
+        """`tick` is None while the controller is down."""
+        waiting = faulted and (tick is None or tick.state is State.IDLE)
+        if tick and not waiting:
+            self.state, self._reason = tick.state if tick.state in FINAL else None, tick.reason
+        elif self.state is None:
+            self._reason = self._idle_reason(tick, restarted)
+        if not (at_rest and (self.state or waiting)):
+            self.since_s = None
+        elif self.since_s is None:
+            self.since_s = now_s
+
+    @property
+    def reason(self) -> str:
+        """For a move that the referee does not find done."""
+        if self.state is State.DONE:
+            return "The pilot took the move for done, but the box is out of tolerance"
+        return self._reason or "Ran out of time"
+
+    def _idle_reason(self, tick: Tick | None, restarted: bool) -> str:
+        if tick is None:
+            return "The controller stopped answering"
+        if restarted:
+            return "The controller restarted. Let go and ask again"
+        return tick.events[-1].text if tick.events else self._reason
