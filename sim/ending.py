@@ -4,6 +4,10 @@ from cranepilot.controller.machine import FINAL
 from cranepilot.controller.tick import Tick
 from cranepilot.hal.messages import State
 
+OUT_OF_TOLERANCE = "The pilot took the move for done, but the box is out of tolerance"
+OUT_OF_TIME = "Ran out of time"
+SILENT = "The controller stopped answering"
+
 
 class Ending:
     def __init__(self) -> None:
@@ -27,12 +31,12 @@ class Ending:
     def reason(self) -> str:
         """For a move that the referee does not find done."""
         if self.state is State.DONE:
-            return "The pilot took the move for done, but the box is out of tolerance"
-        return self._reason or "Ran out of time"
+            return OUT_OF_TOLERANCE
+        return self._reason or OUT_OF_TIME
 
     def _idle_reason(self, tick: Tick | None, restarted: bool) -> str:
         if tick is None:
-            return "The controller stopped answering"
+            return SILENT
         if restarted:
             return "The controller restarted. Let go and ask again"
         return tick.events[-1].text if tick.events else self._reason

@@ -7,34 +7,31 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from cranepilot.controller.loop import run_loop
 from cranepilot.controller.pilot import Pilot
 from cranepilot.controller.planners.mpc import MpcPlanner
 from cranepilot.controller.planners.planner import MakePlanner
 from cranepilot.controller.service import Service
 from cranepilot.controller.tick import Tick
-from cranepilot.core.errors import InputError
 from cranepilot.hal.cameras.frame import Camera, Frame
+from cranepilot.hal.clock import Clock
 from cranepilot.hal.codec import TIMEOUT_S
 from cranepilot.hal.messages import State
-from cranepilot.sim.cameras import BlackCamera, Shutter, SimulatedCamera, true_rig
+from cranepilot.sim.cameras import BlackCamera, Shutter, SimulatedCamera
 from cranepilot.sim.desk import Desk
 from cranepilot.sim.ending import Ending
 from cranepilot.sim.faults.injector import Injector
 from cranepilot.sim.faults.lockstep import LockstepBench, Ticks, WatchedCamera, camera_problem, health_settings
 from cranepilot.sim.ip_cameras import IpCamera
 from cranepilot.sim.modelled import ModelledPerception
-from cranepilot.sim.physics.site import draw_site
 from cranepilot.sim.physics.yard import STEP_S, Yard
 from cranepilot.sim.plc import Plc, VirtualPlc
-from cranepilot.sim.referee import Outcome
+from cranepilot.sim.referee import Outcome, Referee
 from cranepilot.sim.scenario import Scenario
-from cranepilot.sim.scene import WEATHERS, Snapshot, Weather
+from cranepilot.sim.scene import Snapshot, Weather
 from cranepilot.sim.sensors import MakeSensors, Shoot, camera_sensors
+from cranepilot.sim.setup import Setup
 from cranepilot.sim.world import Wire, World
-from cranepilot.vision.rig import load_rig
 
 if TYPE_CHECKING:
     from cranepilot.vision.lockholes.networks import Networks
@@ -78,27 +75,17 @@ def run_move(
     step_s: float = STEP_S,
 ) -> MoveResult:
     started_s = time.perf_counter()
-    rig = load_rig(scenario.rig)
-    if seed < 0:
-        raise InputError(f"seed: {seed} is negative; give 0 or more")
-    if unknown := set(scenario.black_cameras) - set(rig):
-        raise InputError(f"black_cameras: {scenario.rig} has no camera {min(unknown)!r}; choose from {', '.join(rig)}")
-    # Separate streams, so that a seed gives the same yard and weather whatever the rig.
-    site_rng, mount_rng, weather_rng, job_rng, stream_rng = np.random.default_rng(seed).spawn(5)
-    site = draw_site(scenario, site_rng, job_rng)
-    true_cameras = true_rig(rig, np.divide(scenario.mount_shift_mm, 1000), mount_rng).values()
-    weather = scenario.weather or WEATHERS[weather_rng.integers(len(WEATHERS))]
-
+    setup = Setup.draw(scenario, seed)
+    rig = setup.rig
     with ExitStack() as stack:
-        housings_m = [camera.spreader_from_camera(site.size_ft)[:3, 3] for camera in true_cameras]
-        yard = stack.enter_context(Yard(site, housings_m, step_s))
-        expose, perception = stack.enter_context(make_sensors(Shoot(rig, seed, weather, networks)))
+        yard = stack.enter_context(setup.yard(step_s))
+        expose, perception = stack.enter_context(make_sensors(Shoot(rig, seed, setup.weather, networks)))
         pilot_link, plc_link = Wire.pair()
         shutters: list[Shutter] = [
-            IpCamera(camera, expose, lambda: yard.time_s, scenario.ip_cameras, stream_rng)
+            IpCamera(camera, expose, lambda: yard.time_s, scenario.ip_cameras, setup.stream_rng)
             if scenario.ip_cameras.enabled
             else SimulatedCamera(camera, expose, lambda: yard.time_s)
-            for camera in true_cameras
+            for camera in setup.true_rig.values()
         ]
         desk, bench = Desk(yard, scenario), LockstepBench(pilot_link)
         injector = Injector(scenario.faults, yard, make_plc, plc_link, bench, list(rig), seed)
@@ -129,9 +116,7 @@ def run_move(
                     states.append(state)
                 if tick and on_tick:
                     on_tick(tick, frames, yard.snapshot())
-                # A crane that is still braking can still hit something.
-                at_rest = all(abs(drive.speed) < _AT_REST for drive in yard.rigging.drives)
-                ending.note(tick, at_rest, yard.time_s, injector.began, bench.restarts > 0)
+                ending.note(tick, is_at_rest(yard), yard.time_s, injector.began, bench.restarts > 0)
                 referee.harm = referee.harm or injector.harm
                 over = ending.since_s is not None and yard.time_s - ending.since_s >= watch_s and injector.settled
                 if over or referee.harm or yard.time_s >= scenario.time_limit_s:
@@ -141,26 +126,47 @@ def run_move(
                 break
             desk.next_job()
             world.wait_until(yard.time_s + _HANDOVER_S)
-        duration_s = yard.time_s if ending.since_s is None else ending.since_s
-        if referee.outcome in ("refused", "failed") and not yard.stays_clear(0.0, _LEFT_CLEAR_M):
-            world.wait_until(yard.time_s + _LEFT_SWINGING_S)
-        outcome, error_m = referee.outcome, referee.touchdown_error_m
-        x_mm, y_mm = [round(metres * 1000, 2) for metres in referee.touchdown_offset_m] or (None, None)
-        if outcome == "done" and desk.has_more:  # only the lift of a cycle is
-            outcome = "failed"
-        return MoveResult(
-            seed,
-            outcome,
-            referee.attempts,
-            None if error_m is None else round(error_m * 1000, 2),
-            None if referee.touchdown_speed_mps is None else round(referee.touchdown_speed_mps, 3),
-            round(duration_s, 2),
-            round(time.perf_counter() - started_s, 2),
-            tuple(states),
-            "" if outcome == "done" else referee.harm or ending.reason,
-            weather,
-            site.size_ft,
-            x_mm,
-            y_mm,
-            injector.stop.stop_ms,
-        )
+        return conclude(setup, yard, world, referee, desk, injector, ending.since_s, started_s, states, ending.reason)
+
+
+def is_at_rest(yard: Yard) -> bool:
+    """A crane that is still braking can still hit something."""
+    return all(abs(drive.speed) < _AT_REST for drive in yard.rigging.drives)
+
+
+def conclude(
+    setup: Setup,
+    yard: Yard,
+    clock: Clock,
+    referee: Referee,
+    desk: Desk,
+    injector: Injector,
+    ended_s: float | None,
+    started_s: float,
+    states: Sequence[str],
+    reason: str,
+) -> MoveResult:
+    """The verdict, once a load left hanging has swung. `ended_s` is the yard's time, and `started_s` the wall's."""
+    duration_s = yard.time_s if ended_s is None else ended_s
+    if referee.outcome in ("refused", "failed") and not yard.stays_clear(0.0, _LEFT_CLEAR_M):
+        clock.wait_until(yard.time_s + _LEFT_SWINGING_S)
+    outcome, error_m = referee.outcome, referee.touchdown_error_m
+    x_mm, y_mm = [round(metres * 1000, 2) for metres in referee.touchdown_offset_m] or (None, None)
+    if outcome == "done" and desk.has_more:  # only the lift of a cycle is
+        outcome = "failed"
+    return MoveResult(
+        setup.seed,
+        outcome,
+        referee.attempts,
+        None if error_m is None else round(error_m * 1000, 2),
+        None if referee.touchdown_speed_mps is None else round(referee.touchdown_speed_mps, 3),
+        round(duration_s, 2),
+        round(time.perf_counter() - started_s, 2),
+        tuple(states),
+        "" if outcome == "done" else referee.harm or reason,
+        setup.weather,
+        setup.site.size_ft,
+        x_mm,
+        y_mm,
+        injector.stop.stop_ms,
+    )
