@@ -4,6 +4,9 @@ import gc
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
+from functools import partial
+
+import cv2
 
 from cranepilot.app import systemd
 from cranepilot.app.config import Config
@@ -30,6 +33,11 @@ def run_crane(config: Config, journal: Journal, should_stop: Callable[[], bool])
     settings, rig, wall = config.settings, config.rig, WallClock()
     networks = Networks(settings.models and config.folder / settings.models)
     _ = networks.detector, networks.rim
+    ticks, latencies = Durations(), Durations()
+
+    def note_latency(delivered_s: float) -> None:
+        latencies.add(wall.now_s() - delivered_s)
+
     with ExitStack() as stack:
         readers, cameras = list[Reader](), dict[str, CheckedCamera]()
         for camera in settings.camera:
@@ -45,10 +53,11 @@ def run_crane(config: Config, journal: Journal, should_stop: Callable[[], bool])
             return "; ".join(f"{name}: {camera.problem}" for name, camera in cameras.items() if camera.problem)
 
         sys.setswitchinterval(_SWITCH_S)
+        cv2.setNumThreads(0)  # handing such small jobs to a pool only adds waiting
         gc.freeze()  # a full collection of all that was imported would take longer than a tick
         journal.say("started", f"Running in {settings.pilot.mode} mode over {link.name}")
         systemd.notify("READY=1")
-        ticks, latencies, last_ticks = Durations(), Durations(), 0
+        last_ticks = 0
         loop = run_loop(
             service,
             clock,
@@ -60,10 +69,9 @@ def run_crane(config: Config, journal: Journal, should_stop: Callable[[], bool])
             camera_problem,
         )
         for count, (tick, frames) in enumerate(loop):
-            sent_s = wall.now_s()
-            ticks.add(sent_s - clock.woke_s)
+            ticks.add(wall.now_s() - clock.woke_s)
             if delivered_s := [frame.delivered_s for frame in frames if isinstance(frame, DeliveredFrame)]:
-                latencies.add(sent_s - min(delivered_s))
+                link.when_sent(partial(note_latency, min(delivered_s)))
             problems = {f"camera {name}": camera.problem for name, camera in cameras.items()}
             journal.note(tick, {"link": "" if tick.inputs.status else tick.inputs.link_problem or "silent"} | problems)
             if count % _WATCHDOG_TICKS == 0:
@@ -74,7 +82,7 @@ def run_crane(config: Config, journal: Journal, should_stop: Callable[[], bool])
                 service.stop()
                 last_ticks += 1
         systemd.notify("STOPPING=1")
-        journal.say("stopped", "Stopped cleanly", tick_ms=ticks.summary_ms(), latency_ms=latencies.summary_ms())
+    journal.say("stopped", "Stopped cleanly", tick_ms=ticks.summary_ms(), latency_ms=latencies.summary_ms())
 
 
 def _problem_of(reader: Reader) -> Callable[[], str]:

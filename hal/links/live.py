@@ -45,7 +45,7 @@ class LiveLink:
         self.name = name
         self._open_wire, self._peer, self._timeout_s = open_wire, peer, timeout_s
         self._inbox: deque[tuple[float, Packet]] = deque(maxlen=_MOST_PACKETS)
-        self._outbox: deque[tuple[float, Sequence[Packet]]] = deque(maxlen=_MOST_SENDS)
+        self._outbox: deque[tuple[float, Sequence[Packet]] | Callable[[], None]] = deque(maxlen=_MOST_SENDS)
         self._heard_s = -math.inf
         self._failure = ""
         self._sending = threading.Lock()  # keeps a wire from being closed in mid-send
@@ -58,6 +58,11 @@ class LiveLink:
 
     def send(self, packets: Sequence[Packet]) -> None:
         self._outbox.append((time.monotonic(), tuple(packets)))
+        self._posted.set()
+
+    def when_sent(self, call: Callable[[], None]) -> None:
+        """Calls back on another thread, once all that was sent so far has been handed to the wire."""
+        self._outbox.append(call)
         self._posted.set()
 
     def receive(self) -> list[Packet]:
@@ -138,7 +143,10 @@ class LiveLink:
             self._posted.wait()
             self._posted.clear()
             while self._outbox:
-                posted_s, packets = self._outbox.popleft()
+                if callable(posted := self._outbox.popleft()):
+                    posted()
+                    continue
+                posted_s, packets = posted
                 with self._sending:
                     if (wire := self._wire) and time.monotonic() - posted_s <= self._timeout_s:
                         try:
