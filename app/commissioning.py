@@ -2,7 +2,8 @@
 
 import math
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Generic
@@ -17,7 +18,7 @@ from cranepilot.hal.codec import Receiver, Sender
 from cranepilot.hal.links.blocks import Block
 from cranepilot.hal.links.link import Packet
 from cranepilot.hal.links.live import LiveLink
-from cranepilot.hal.links.settings import LinkSettings
+from cranepilot.hal.links.settings import LinkSettings, open_link
 from cranepilot.hal.messages import Command, Status
 from cranepilot.hal.plc.export import plc_files
 from cranepilot.hal.plc.layout import Message
@@ -33,6 +34,14 @@ class _LinkTable(Settings):
 
 def read_link(config: Path) -> LinkSettings:
     return read_toml(_LinkTable, config).link
+
+
+def open_plc_end(stack: ExitStack, settings: LinkSettings, tell: Callable[[str], None]) -> LiveLink:
+    """As a TCP client it waits for the pilot's server, however long that takes."""
+    if settings.medium == "Modbus TCP" and settings.role == "server":
+        tell(f"Connecting to the controller at {settings.pilot_address}:{settings.tcp_port}")
+        return stack.enter_context(open_link(settings, "plc", math.inf))
+    return stack.enter_context(open_link(settings, "plc"))
 
 
 def export(folder: Path, link: LinkSettings | None, force: bool) -> list[Path]:

@@ -1,9 +1,10 @@
 """Reading users' files with one clear error, and writing ours whole or not at all."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryFile
 
 from cranepilot.core.errors import InputError
 
@@ -23,6 +24,20 @@ def read_text(path: Path, limit_mb: int = 1) -> str:
         return read_bytes(path, limit_mb).decode("utf-8-sig")
     except UnicodeDecodeError as error:
         raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from error
+
+
+def check_writable(outputs: Iterable[Path], inputs: Iterable[Path | str]) -> None:
+    """Before a long run, so that its results are not lost at the end."""
+    taken = {Path(path).resolve() for path in inputs}
+    for path in outputs:
+        if path.resolve() in taken or path.is_dir():
+            raise InputError(f"{path}: it is a folder, or a file that this command already uses; choose another name")
+        taken.add(path.resolve())
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            TemporaryFile(dir=path.parent).close()
+        except OSError as error:
+            raise InputError(f"{path}: cannot write it: {error.strerror}; choose another place") from error
 
 
 @contextmanager

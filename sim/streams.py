@@ -20,6 +20,10 @@ _IDLE_S = 10.0  # a reader that takes nothing, or is given nothing, for this lon
 _SEND_BUFFER_BYTES = 128_000  # about a frame, so that a slow reader skips frames instead of queueing them
 
 
+def encoded(image: Image, jpeg_quality: int) -> bytes:
+    return cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, jpeg_quality])[1].tobytes()
+
+
 class StreamServer:
     """Serves each camera at `url(name)` while it is entered as a context. Port 0 takes a free one."""
 
@@ -45,6 +49,11 @@ class StreamServer:
     def url(self, camera: str) -> str:
         return f"http://{self.host}:{self.port}/{quote(camera, safe='')}"
 
+    @property
+    def all_read(self) -> bool:
+        """Whether every camera has a reader."""
+        return all(feed.readers for feed in self._feeds.values())
+
     def publish(self, camera: str, image: Image, time_s: float | None = None) -> None:
         """Costs one JPEG encoding, and never waits for a reader.
 
@@ -52,7 +61,9 @@ class StreamServer:
         the unevenness of rendering.
         """
         time_s = time.monotonic() if time_s is None else time_s
-        jpeg = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, self._jpeg_quality])[1].tobytes()
+        self.publish_jpeg(camera, encoded(image, self._jpeg_quality), time_s)
+
+    def publish_jpeg(self, camera: str, jpeg: bytes, time_s: float) -> None:
         head = (
             f"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: {len(jpeg)}\r\nX-Timestamp: {time_s:.6f}\r\n\r\n"
         )
@@ -65,6 +76,7 @@ class _Feed:
     def __init__(self) -> None:
         self._changed = threading.Condition()
         self._part: bytes | None = b""
+        self.readers: set[object] = set()
 
     def put(self, part: bytes | None) -> None:
         """None ends the feed."""
@@ -130,8 +142,12 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_header("Content-Type", "multipart/x-mixed-replace; boundary=frame")
         self.send_header("Cache-Control", "no-store")
         self.end_headers()
-        for part in feed.parts():
-            self.wfile.write(part)
+        feed.readers.add(self)
+        try:
+            for part in feed.parts():
+                self.wfile.write(part)
+        finally:
+            feed.readers.remove(self)
 
     def log_message(self, format: str, *args: object) -> None:
         """Standard error belongs to the command."""

@@ -7,14 +7,13 @@ from typing import Annotated, Literal
 
 import typer
 
-from cranepilot.app.cli.common import ANSWER_IS_NO, RIG_HELP, Json, Models, emit, note, progress
+from cranepilot.app.cli.common import ANSWER_IS_NO, INTERRUPTED, RIG_HELP, Json, Models, emit, note, progress
 from cranepilot.core.errors import InputError
 
 Wind = Annotated[
     str | None,
     typer.Option(metavar="MPS", help="Mean wind, or a range such as 0:20 to sweep [default: the scenario's]."),
 ]
-_INTERRUPTED = 130
 
 
 def campaign(
@@ -80,6 +79,6 @@ def campaign(
             trial.run(jobs, scheduler, tell, lambda count: advance(count, ""))
         status = 0 if trial.passed else ANSWER_IS_NO
     except KeyboardInterrupt:
-        status = _INTERRUPTED
+        status = INTERRUPTED
     (note if as_json else print)(f"\n{summary_text(trial)}")
     raise typer.Exit(status)

@@ -10,7 +10,7 @@ from typing import Annotated
 
 import typer
 
-ANSWER_IS_NO, BAD_INPUT = 1, 2
+ANSWER_IS_NO, BAD_INPUT, INTERRUPTED = 1, 2, 130
 _LOG_EVERY_S = 30
 
 Json = Annotated[bool, typer.Option("--json", help="Print JSON Lines instead of text.")]

@@ -12,6 +12,7 @@ from cranepilot.app.cli import (
     campaign,
     demo,
     evaluate,
+    hil,
     locate,
     plc,
     prelabel,
@@ -27,6 +28,7 @@ cli = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=N
 for command in (
     demo.demo,
     run.run,
+    hil.hil,
     campaign.campaign,
     scenario.scenario,
     locate.locate,

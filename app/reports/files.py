@@ -3,12 +3,10 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryFile
 
 from cranepilot.app.reports.junit import junit_xml
 from cranepilot.app.reports.page import html_page
-from cranepilot.core.errors import InputError
-from cranepilot.core.files import replacing
+from cranepilot.core.files import check_writable, replacing
 from cranepilot.sim.campaign.trial import Trial
 
 
@@ -17,16 +15,8 @@ def reporting(trial: Trial, junit: Path | None, report: Path | None) -> Iterator
     """Check the places first; afterwards, however the block ends, report whatever moves have finished."""
     wanted = [(path, render) for path, render in ((junit, junit_xml), (report, html_page)) if path]
     campaign = trial.campaign
-    taken = {Path(path).resolve() for path in (campaign.name, campaign.scenario.rig, trial.against) if path}
-    for path, _ in wanted:
-        if path.resolve() in taken or path.is_dir():
-            raise InputError(f"{path}: it is a folder, or a file that this campaign already uses; choose another name")
-        taken.add(path.resolve())
-        try:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            TemporaryFile(dir=path.parent).close()
-        except OSError as error:
-            raise InputError(f"{path}: cannot write it: {error.strerror}; choose another place") from error
+    inputs = [path for path in (campaign.name, campaign.scenario.rig, trial.against) if path]
+    check_writable([path for path, _ in wanted], inputs)
     try:
         yield
     finally:

@@ -27,7 +27,12 @@ def junit_xml(trial: Trial) -> str:
             tag = "failure" if move.outcome == "unsafe" else "skipped"
             SubElement(case, tag, message=f"{move.outcome}: {move.reason}").text = trial.campaign.command(move.seed)
         SubElement(case, "system-out").text = move_text(move)
-    for suite in (checks, moves):
+    return suites_xml(root)
+
+
+def suites_xml(root: Element) -> str:
+    """Each suite gets its counts."""
+    for suite in root:
         for count, tag in {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}.items():
             suite.set(count, str(len(list(suite.iter(tag)))))
     indent(root)

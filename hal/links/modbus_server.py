@@ -5,6 +5,7 @@ import select
 import socket
 import time
 from collections.abc import Sequence
+from typing import Protocol
 
 from pymodbus.constants import ExcCodes
 from pymodbus.pdu import ModbusPdu
@@ -20,10 +21,20 @@ _READS, _WRITES = (3, 4, 23), (16, 23)  # function codes
 _MOST_CONNECTIONS = 8
 
 
-class _RefusedError(Exception):
+class RefusedError(Exception):
     def __init__(self, code: ExcCodes, reason: str) -> None:
         super().__init__(reason)
         self.code = code
+
+
+class RegisterMap(Protocol):
+    """What a server offers. `read` and `write` may raise `RefusedError`."""
+
+    def publish(self, packets: Sequence[Packet]) -> None: ...
+
+    def read(self, address: int, count: int) -> list[int]: ...
+
+    def write(self, address: int, values: Sequence[int]) -> list[Packet]: ...
 
 
 class Registers:
@@ -51,13 +62,13 @@ class Registers:
         return self._changes.packets(values)
 
 
-def _misplaced(verb: str, address: int, count: int, block: Block) -> _RefusedError:
+def _misplaced(verb: str, address: int, count: int, block: Block) -> RefusedError:
     wanted = f"{verb} {len(block.registers)} from {block.registers.start} in one request"
-    return _RefusedError(ExcCodes.ILLEGAL_ADDRESS, f"refused to {verb} {count} registers from {address}; {wanted}")
+    return RefusedError(ExcCodes.ILLEGAL_ADDRESS, f"refused to {verb} {count} registers from {address}; {wanted}")
 
 
 class _Server(Wire):
-    def __init__(self, registers: Registers, unit_id: int | None) -> None:
+    def __init__(self, registers: RegisterMap, unit_id: int | None) -> None:
         self._registers, self._unit_id = registers, unit_id
 
     def send(self, packets: Sequence[Packet]) -> None:
@@ -73,7 +84,7 @@ class _Server(Wire):
                 if not request.isError():  # pymodbus turns a malformed request into its refusal
                     packets += self._turn_into_answer(request)
                 channel.write(request)
-            except _RefusedError as refusal:
+            except RefusedError as refusal:
                 self.complain(str(refusal))
                 channel.write(request.respondExp(refusal.code))
         if channel.garbled:
@@ -83,7 +94,7 @@ class _Server(Wire):
     def _turn_into_answer(self, request: ModbusPdu) -> list[Packet]:
         function, packets = request.function_code, []
         if function not in _READS + _WRITES:
-            raise _RefusedError(ExcCodes.ILLEGAL_FUNCTION, f"refused function {function}; use 3, 4, 16 or 23")
+            raise RefusedError(ExcCodes.ILLEGAL_FUNCTION, f"refused function {function}; use 3, 4, 16 or 23")
         answer = self._registers.read(request.address, request.count) if function in _READS else request.registers
         if function in _WRITES:
             address = request.write_address if isinstance(request, PDUreadWriteMultipleRegisters) else request.address
@@ -93,7 +104,7 @@ class _Server(Wire):
 
 
 class RtuServer(_Server):
-    def __init__(self, channel: Channel, registers: Registers, unit_id: int) -> None:
+    def __init__(self, channel: Channel, registers: RegisterMap, unit_id: int) -> None:
         super().__init__(registers, unit_id)
         self._channel = channel
 
@@ -105,7 +116,7 @@ class RtuServer(_Server):
 
 
 class TcpServer(_Server):
-    def __init__(self, address: tuple[str, int], peer_address: str, registers: Registers) -> None:
+    def __init__(self, address: tuple[str, int], peer_address: str, registers: RegisterMap) -> None:
         super().__init__(registers, None)
         self._peer_address = peer_address
         self._channels: dict[TcpStream, Channel] = {}

@@ -105,13 +105,13 @@ def _slots(frames: Sequence[Frame]) -> list[_Slot]:
 
 
 def _slot(signal: Signal, frame_index: int) -> _Slot:
-    field, unit = _field(signal.name)
+    field, unit = field_of(signal.name)
     count = 1 << signal.length
     shift = 8 * FRAME_BYTES * frame_index + signal.start
     return _Slot(field, shift, count - 1, -count // 2 if signal.is_signed else 0, signal.scale * unit)
 
 
-def _field(signal: str) -> tuple[str, float]:
+def field_of(signal: str) -> tuple[str, float]:
     stem, _, suffix = signal.rpartition("_")
     if suffix not in _UNITS:
         return signal, 1

@@ -82,7 +82,10 @@ def map_csv(command: Block, status: Block) -> str:
 
 
 def map_markdown(block: Block) -> str:
-    rows = map_rows(block)
+    return markdown_table(map_rows(block))
+
+
+def markdown_table(rows: Sequence[dict[str, str]]) -> str:
     lines = [list(rows[0]), ["---"] * len(rows[0]), *(list(row.values()) for row in rows)]
     return "".join(f"| {' | '.join(cells)} |\n" for cells in lines)
 

@@ -1,0 +1,143 @@
+"""`cranepilot hil`."""
+
+import signal
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from ipaddress import IPv4Address
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from cranepilot.app.cli.common import ANSWER_IS_NO, INTERRUPTED, RIG_HELP, Json, Seed, emit, note
+from cranepilot.core.errors import InputError
+
+if TYPE_CHECKING:
+    from cranepilot.app.hil.plan import Plan
+    from cranepilot.hal.messages import Command
+    from cranepilot.sim.physics.yard import Yard
+
+
+def _address(text: str | None) -> str | None:
+    try:
+        return text if text is None else str(IPv4Address(text))
+    except ValueError:
+        raise typer.BadParameter("give an IPv4 address, such as 192.168.0.30") from None
+
+
+def hil(
+    scenario: Annotated[str, typer.Argument(metavar="[SCENARIO]", help="A TOML file, or a built-in one.")] = "pick",
+    link: Annotated[
+        Literal["can", "serial", "modbus"] | None,
+        typer.Option(help="Over pseudo-terminals or a loopback port of its own [default: modbus]."),
+    ] = None,
+    seed: Seed = 0,
+    fault: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Inject this in mid-descent, such as link-cut. Repeatable.")
+    ] = None,
+    wind: Annotated[float | None, typer.Option(metavar="MPS", help="Mean wind [default: the scenario's].")] = None,
+    rig: Annotated[
+        str | None, typer.Option(metavar="NAME|FILE", help=f"{RIG_HELP} [default: diagonal in place of corners]")
+    ] = None,
+    timeout_s: Annotated[
+        float | None, typer.Option(min=0.1, max=2, metavar="S", help="The time-out of --link [default: 0.14].")
+    ] = None,
+    config: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Use the real link in its [link] table, not one of its own.")
+    ] = None,
+    yard_only: Annotated[
+        bool, typer.Option("--yard-only", help="Start no controller, and print the settings for one.")
+    ] = False,
+    io: Annotated[bool, typer.Option("--io", help="Offer drives and sensors as Modbus I/O to a PLC outside.")] = False,
+    plc_only: Annotated[
+        bool, typer.Option("--plc-only", help="Be only the virtual PLC, between --config's link and a yard's I/O.")
+    ] = False,
+    host: Annotated[
+        str, typer.Option(metavar="ADDRESS", callback=_address, help="Where the yard serves its streams and I/O.")
+    ] = "127.0.0.1",
+    port: Annotated[
+        int, typer.Option(min=0, max=65535, metavar="N", help="The streams' port; 0 takes a free one.")
+    ] = 0,
+    io_port: Annotated[
+        int | None, typer.Option(min=1, max=65535, metavar="N", help="The I/O's port [default: 5020].")
+    ] = None,
+    plc_address: Annotated[
+        str | None,
+        typer.Option(
+            metavar="ADDRESS", callback=_address, help="The only one that the I/O answers [default: 127.0.0.1]."
+        ),
+    ] = None,
+    pilot_config: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write the controller's settings there too.")
+    ] = None,
+    junit: Annotated[Path | None, typer.Option(metavar="FILE", help="Write JUnit XML.")] = None,
+    headless: Annotated[bool, typer.Option("--headless", help="Plain lines, with no live display.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Run the yard in real time, with `cranepilot run` behind a real link and real camera streams."""
+    # A build server cancels a job with SIGTERM.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if plc_only:
+        if not config or yard_only or io or link or fault or junit:
+            raise InputError("--plc-only takes --config FILE, and --host and --io-port to find the yard; nothing else")
+        with suppress(KeyboardInterrupt):
+            _be_plc(config, host, io_port)
+        return
+    try:
+        from cranepilot.app.hil.plan import Plan
+
+        move = scenario, seed, link, timeout_s, config, rig, wind, fault or []
+        plan = Plan(*move, yard_only, io, host, port, io_port, plc_address, pilot_config)
+        done = _run_bench(plan, junit, headless, as_json)
+    except KeyboardInterrupt:
+        raise typer.Exit(INTERRUPTED) from None
+    raise typer.Exit(0 if done else ANSWER_IS_NO)
+
+
+def _run_bench(plan: "Plan", junit: Path | None, headless: bool, as_json: bool) -> bool:
+    from cranepilot.app.hil.bench import Bench
+    from cranepilot.app.hil.report import result_junit, result_row, result_text
+    from cranepilot.core.files import check_writable, replacing
+
+    setup = plan.setup()
+    inputs = [path for path in (plan.scenario, setup.scenario.rig, plan.config) if path]
+    check_writable([path for path in (junit, plan.pilot_config) if path], inputs)
+    note(f"{plan.scenario}, seed {plan.seed}, with the {setup.scenario.rig} rig")
+    with _display(live=not headless and sys.stderr.isatty()) as on_step:
+        result = Bench(plan, setup, note, note if as_json else lambda text: print(text, flush=True)).run(on_step)
+    if junit:
+        with replacing(junit) as scratch:
+            scratch.write_text(result_junit(result, plan.scenario, setup.scenario), encoding="utf-8", errors="replace")
+    if result.punctuality.complaint:
+        note(result.punctuality.complaint)
+    emit(result_row(result), result_text(result), as_json)
+    return result.move.outcome == "done"
+
+
+def _be_plc(config: Path, host: str, io_port: int | None) -> None:
+    from cranepilot.app.commissioning import open_plc_end, read_link
+    from cranepilot.sim.hil.io_map import IO_PORT
+    from cranepilot.sim.hil.soft_plc import run_soft_plc
+
+    settings = read_link(config)
+    with ExitStack() as stack:
+        run_soft_plc(open_plc_end(stack, settings, note), (host, io_port or IO_PORT), settings.timeout_s, note)
+
+
+@contextmanager
+def _display(live: bool) -> Iterator[Callable[["Yard", "Command | None"], None]]:
+    if not live:
+        yield lambda *_: None
+        return
+    from rich.console import Console
+    from rich.live import Live
+
+    line = "Starting"
+
+    def show(yard: "Yard", heard: "Command | None") -> None:
+        nonlocal line
+        line = f"{yard.time_s:5.1f} s  {heard.state.name.lower() if heard else 'silent':8} gap {yard.gap_m:.2f} m"
+
+    with Live(console=Console(stderr=True), get_renderable=lambda: line, transient=True, redirect_stdout=False):
+        yield show

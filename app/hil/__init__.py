@@ -1,0 +1,1 @@
+"""`cranepilot hil`: the parts of a test bench, put together."""

@@ -1,0 +1,162 @@
+"""Starts the parts of a bench in order, runs one move, and stops them again."""
+
+import gc
+import sys
+import time
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import groupby
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from cranepilot.app.commissioning import open_plc_end
+from cranepilot.app.hil.controller import Controller
+from cranepilot.app.hil.plan import Plan
+from cranepilot.app.hil.settings_file import link_toml, pilot_toml
+from cranepilot.core.errors import InputError
+from cranepilot.core.files import replacing
+from cranepilot.hal.links.link import Link
+from cranepilot.hal.links.live import LiveLink
+from cranepilot.hal.messages import Command
+from cranepilot.sim.cameras import LATENCY_S
+from cranepilot.sim.hil.cabinet import Cabinet
+from cranepilot.sim.hil.cable import LOOPBACK, Cable, free_port, own_cable
+from cranepilot.sim.hil.feeds import Brief, Feeds, open_feeds
+from cranepilot.sim.hil.io_map import IO_PORT
+from cranepilot.sim.hil.io_module import IoModule, serve_io
+from cranepilot.sim.hil.processes import child
+from cranepilot.sim.hil.punctuality import Punctuality
+from cranepilot.sim.hil.realtime import RealTimeMove
+from cranepilot.sim.move import MoveResult
+from cranepilot.sim.physics.yard import Yard
+from cranepilot.sim.plc import Plc, VirtualPlc
+from cranepilot.sim.ranges import draw
+from cranepilot.sim.setup import Setup
+
+_JPEG_QUALITY = 95
+_SWITCH_S = 0.0005  # how long the link's threads and the scan may keep each other waiting
+_START_S = 120.0  # for processes of our own to come up
+_REMIND_S, _POLL_S = 10.0, 0.05
+
+Percentiles = dict[str, float] | None
+
+
+@dataclass(frozen=True)
+class BenchResult:
+    move: MoveResult
+    link: str
+    punctuality: Punctuality
+    tick_ms: Percentiles = None  # known only of a controller that ran here
+    latency_ms: Percentiles = None
+
+
+class Bench:
+    """Also the hands that faults need, on the controller and its cable."""
+
+    def __init__(self, plan: Plan, setup: Setup, tell: Callable[[str], None], show: Callable[[str], None]) -> None:
+        """`tell` takes a line of the log, and `show` the settings for a controller elsewhere."""
+        self._plan, self._setup, self._tell, self._show = plan, setup, tell, show
+        self._controller: Controller | None = None
+        self._started_s = self._reminded_s = time.monotonic()
+
+    def run(self, on_step: Callable[[Yard, Command | None], None]) -> BenchResult:
+        plan, setup, real_link = self._plan, self._setup, self._plan.real_link()
+        with ExitStack() as stack:
+            folder = Path(stack.enter_context(TemporaryDirectory(prefix="cranepilot-")))
+            self._cable = cable = (
+                Cable(real_link, real_link)
+                if real_link
+                else stack.enter_context(own_cable(plan.kind, plan.own_timeout_s, folder))
+            )
+            yard = stack.enter_context(setup.yard())
+            feeds = stack.enter_context(open_feeds(self._brief(yard)))
+            self._start_controller(stack, feeds, folder)
+            make_plc, link, end = self._start_plc(stack, folder)
+            realtime = RealTimeMove(setup, yard, feeds, Cabinet(make_plc, cable.plc.timeout_s), link, self)
+            sys.setswitchinterval(_SWITCH_S)
+            gc.freeze()  # a full collection would take longer than a scan
+            realtime.await_pilot(partial(self._waiting, end))
+            self._tell("The operator gives the job and holds consent")
+            move = self._explained(realtime.run(on_step), realtime.punctuality)
+        last_row = self._controller.last_row if self._controller else {}
+        return BenchResult(move, cable.plc.kind, realtime.punctuality, *map(last_row.get, ("tick_ms", "latency_ms")))
+
+    def kill(self, dead: bool) -> None:
+        assert self._controller
+        self._controller.kill(dead)
+
+    def freeze(self, frozen: bool) -> None:
+        assert self._controller
+        self._controller.freeze(frozen)
+
+    def unplug(self, out: bool) -> None:
+        self._cable.unplug(out)
+
+    def _brief(self, yard: Yard) -> Brief:
+        setup, stream = self._setup, self._setup.scenario.ip_cameras
+        delay_s, quality = LATENCY_S, _JPEG_QUALITY
+        if stream.enabled:
+            delay_s, quality = max(delay_s, round(draw(stream.latency_s, setup.stream_rng), 3)), stream.jpeg_quality
+        address = self._plan.host, self._plan.port
+        return Brief(setup.true_rig, setup.seed, setup.weather, yard.snapshot(), address, delay_s, quality)
+
+    def _start_controller(self, stack: ExitStack, feeds: Feeds, folder: Path) -> None:
+        plan, link = self._plan, self._cable.pilot
+        text = pilot_toml(self._setup.scenario, link, feeds.urls, feeds.delay_s)
+        if plan.yard_only and plan.config and link.device and not plan.io:
+            text = f"# Set the link's device to the adapter on the controller's computer.\n{text}"
+        with replacing(config := plan.pilot_config or folder / "crane.toml") as scratch:
+            scratch.write_text(text, encoding="utf-8")
+        if plan.yard_only:
+            self._show(f"# For: cranepilot run --config FILE\n{text}")
+            return
+        log = "{state:8} {text}".format_map
+        self._controller = controller = stack.enter_context(Controller(config, lambda row: self._tell(log(row))))
+        while not controller.rows:
+            self._check_start("say that it runs")
+            time.sleep(_POLL_S)
+
+    def _start_plc(self, stack: ExitStack, folder: Path) -> tuple[Callable[[], Plc], Link, LiveLink | IoModule]:
+        """How to make what the yard scans, its link, and what knows of any problem with that."""
+        plan, settings = self._plan, self._cable.plc
+        if not plan.io:
+            self._cable.end = end = open_plc_end(stack, settings, self._tell)
+            return partial(VirtualPlc, settings.timeout_s), self._cable, end
+        port = plan.io_port or (free_port() if plan.starts_plc else IO_PORT)
+        plc_address = plan.plc_address or (plan.host if plan.starts_plc else LOOPBACK)
+        module = stack.enter_context(serve_io((plan.host, port), plc_address, settings.timeout_s))
+        self._tell(f"The yard's I/O is at {plan.host}:{port}, for {plc_address} alone")
+        if plan.starts_plc:
+            (config := folder / "plc.toml").write_text(link_toml(settings), encoding="utf-8")
+            words = "hil", "--plc-only", "--config", config, "--host", plan.host, "--io-port", port
+            stack.enter_context(child("cranepilot.app", *words))
+        elif not plan.config:
+            self._tell(f"The PLC's end of the link is:\n{link_toml(settings)}")
+        return lambda: module, module, module
+
+    def _waiting(self, end: LiveLink | IoModule, heard: bool, read: bool) -> None:
+        missing = "read every stream" if heard else f"stand idle on the link ({end.problem or 'it is busy'})"
+        self._check_start(missing)
+        if time.monotonic() - self._reminded_s > _REMIND_S:
+            self._reminded_s = time.monotonic()
+            self._tell(f"Waiting for the controller to {missing}")
+
+    def _check_start(self, missing: str) -> None:
+        if self._controller:
+            self._controller.check()
+            if not self._plan.config and time.monotonic() - self._started_s > _START_S:
+                raise InputError(f"the controller did not {missing} within {_START_S:g} s; check this computer's load")
+
+    def _explained(self, move: MoveResult, punctuality: Punctuality) -> MoveResult:
+        """The controller's own rows say more than the link does, and go on when it is cut."""
+        states, reason = move.states, move.reason
+        if controller := self._controller:
+            states = tuple(state for state, _ in groupby(row["state"] for row in controller.rows))
+            faults = [row["text"] for row in controller.rows if (row["event"], row["state"]) == ("state", "fault")]
+            if move.outcome in ("refused", "failed"):
+                reason = controller.crash or next(iter(faults), reason)
+        if move.outcome != "done" and punctuality.complaint:
+            reason = f"{punctuality.complaint}. This ending says nothing about the controller: {reason}"
+        return replace(move, states=states, reason=reason)

@@ -1,0 +1,23 @@
+"""The `crane.toml` that matches a simulated yard."""
+
+from collections.abc import Mapping
+
+import tomlkit
+
+from cranepilot.hal.links.settings import LinkSettings
+from cranepilot.sim.scenario import Scenario
+
+
+def link_toml(link: LinkSettings) -> str:
+    return tomlkit.dumps({"link": link.model_dump(mode="json", exclude_defaults=True)})
+
+
+def pilot_toml(scenario: Scenario, link: LinkSettings, urls: Mapping[str, str], delay_s: float) -> str:
+    return tomlkit.dumps(
+        {
+            "rig": scenario.rig,
+            "link": link.model_dump(mode="json", exclude_defaults=True),
+            "camera": [{"name": name, "source": url, "delay_s": delay_s} for name, url in urls.items()],
+            "pilot": scenario.pilot.model_dump(mode="json", exclude_defaults=True),
+        }
+    )
