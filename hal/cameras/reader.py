@@ -10,7 +10,7 @@ from typing import Self
 from cranepilot.hal.cameras.frame import Frame, StillFrame
 from cranepilot.hal.cameras.health import LATE
 from cranepilot.hal.cameras.settings import CameraSettings
-from cranepilot.hal.cameras.sources.source import LoginRefused, Source, SourceError
+from cranepilot.hal.cameras.sources.source import LoginRefused, Picture, Source, SourceError
 from cranepilot.hal.cameras.timing import Timetable
 from cranepilot.hal.clock import Clock
 
@@ -33,6 +33,9 @@ class Reader:
         self._source, self._settings, self._clock = source, settings, clock
         self._newest: deque[DeliveredFrame] = deque(maxlen=1)
         self._thread = threading.Thread(target=self._run, name=f"camera {settings.name}", daemon=True)
+        # Kept for the next connection, which would otherwise take frames that are just as late for its quickest.
+        self._overdue: Timetable | None = None
+        self._decoding = False
         self.problem = ""
 
     def __enter__(self) -> Self:
@@ -47,7 +50,8 @@ class Reader:
 
     @property
     def has_news(self) -> bool:
-        return bool(self._newest)
+        """Whether a frame waits, with no newer one about to take its place."""
+        return bool(self._newest) and not self._decoding
 
     def latest(self) -> Frame | None:
         with suppress(IndexError):
@@ -71,7 +75,7 @@ class Reader:
                 return
 
     def _read(self) -> None:
-        settings, timetable = self._settings, Timetable()
+        settings, timetable, self._overdue = self._settings, self._overdue or Timetable(), None
         first_s = on_time_s = None
         with closing(self._source.pictures()) as pictures:
             for picture in pictures:
@@ -84,17 +88,25 @@ class Reader:
                 if arrival_s - due_s > settings.max_late_s:
                     # Left undecoded, which is the quickest way through a backlog.
                     if arrival_s - on_time_s > settings.timeout_s:
+                        self._overdue = timetable
                         raise SourceError(LATE)
                     self._report(f"{settings.source}: {LATE}")
                     continue
                 on_time_s = arrival_s
                 if self._source.may_queue and arrival_s - first_s < _SETTLE_S:
                     continue
-                if (image := picture.decode()) is None:
-                    self._report(f"{settings.source}: frames arrive damaged; check the camera and its cable")
-                    continue
-                self._report("")
-                self._newest.append(DeliveredFrame(image, settings.name, due_s - settings.delay_s, arrival_s))
+                self._decode(picture, due_s - settings.delay_s)
+
+    def _decode(self, picture: Picture, time_s: float) -> None:
+        self._decoding = True
+        try:
+            if (image := picture.decode()) is None:
+                self._report(f"{self._settings.source}: frames arrive damaged; check the camera and its cable")
+                return
+            self._report("")
+            self._newest.append(DeliveredFrame(image, self._settings.name, time_s, picture.arrival_s))
+        finally:
+            self._decoding = False
 
     def _report(self, problem: str) -> None:
         if problem != self.problem and not self._source.stopping.is_set():

@@ -10,7 +10,7 @@ _BURST_GAP_S = 0.005  # no camera is this fast: such frames were queued together
 
 
 class Timetable:
-    """For one connection. The quickest frames set the timetable, and every other frame is late against it."""
+    """The quickest frames set the timetable, and every other frame is late against it."""
 
     def __init__(self) -> None:
         self._last: tuple[float, float | None] | None = None

@@ -114,6 +114,25 @@ def steady(kit, **style):
         yield part(kit.picture(number), **style)
 
 
+def test_frames_that_stay_late_do_not_pass_as_fresh_on_the_next_connection(kit):
+    connections, numbers = [], itertools.count()
+
+    def chunks():
+        connections.append(None)
+        while True:
+            time.sleep(0.02)
+            number = next(numbers)
+            if number == 1:
+                time.sleep(0.6)
+            yield part(kit.picture(number), 0.02 * number)
+
+    with other_make(chunks) as address:
+        camera = kit.open(f"http://{address}/", timeout_s=1)
+        kit.until(lambda: len(connections) > 2)
+        assert camera.latest() is None
+        assert "late" in camera.problem
+
+
 @pytest.mark.parametrize("stamped", [True, False])
 def test_a_backlog_after_a_stall_does_not_pass_as_fresh(kit, stamped):
     start_s = time.monotonic()
