@@ -20,7 +20,6 @@ from cranepilot.core.files import replacing
 from cranepilot.hal.links.link import Link
 from cranepilot.hal.links.live import LiveLink
 from cranepilot.hal.messages import Command
-from cranepilot.sim.cameras import LATENCY_S
 from cranepilot.sim.hil.cabinet import Cabinet
 from cranepilot.sim.hil.cable import LOOPBACK, Cable, free_port, own_cable
 from cranepilot.sim.hil.feeds import Brief, Feeds, open_feeds
@@ -36,6 +35,7 @@ from cranepilot.sim.ranges import draw
 from cranepilot.sim.setup import Setup
 
 _JPEG_QUALITY = 95
+_DELAY_S = 0.04  # frames then leave between one drawing and the next, when the controller has a core to itself
 _SWITCH_S = 0.0005  # how long the link's threads and the scan may keep each other waiting
 _START_S = 120.0  # for processes of our own to come up
 _REMIND_S, _POLL_S = 10.0, 0.05
@@ -79,7 +79,10 @@ class Bench:
             gc.freeze()  # a full collection would take longer than a scan
             realtime.await_pilot(partial(self._waiting, end))
             self._tell("The operator gives the job and holds consent")
-            move = self._explained(realtime.run(on_step), realtime.punctuality)
+            move = realtime.run(on_step)
+            if self._controller:
+                self._controller.stop()  # first, so that it does not report the rest going away
+        move = self._explained(move, realtime.punctuality)
         last_row = self._controller.last_row if self._controller else {}
         return BenchResult(move, cable.plc.kind, realtime.punctuality, *map(last_row.get, ("tick_ms", "latency_ms")))
 
@@ -96,7 +99,7 @@ class Bench:
 
     def _brief(self, yard: Yard) -> Brief:
         setup, stream = self._setup, self._setup.scenario.ip_cameras
-        delay_s, quality = LATENCY_S, _JPEG_QUALITY
+        delay_s, quality = _DELAY_S, _JPEG_QUALITY
         if stream.enabled:
             delay_s, quality = max(delay_s, round(draw(stream.latency_s, setup.stream_rng), 3)), stream.jpeg_quality
         address = self._plan.host, self._plan.port

@@ -9,10 +9,12 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import IO, Any, Self
 
+from cranepilot.controller.events import Event, Notice
 from cranepilot.core.errors import InputError
 from cranepilot.sim.hil.processes import child
 
 Row = dict[str, Any]
+_LEAVING = Notice(Event.SHUTTING_DOWN).text
 
 
 class Controller:
@@ -20,7 +22,7 @@ class Controller:
 
     def __init__(self, config: Path, tell: Callable[[Row], None]) -> None:
         self._config, self._tell = config, tell
-        self._stack, self._killed, self._leaving = ExitStack(), False, False
+        self._processes, self._readers, self._killed = ExitStack(), list[threading.Thread](), False
         self.rows: list[Row] = []  # until it was asked to stop
         self.last_row: Row = {}
 
@@ -29,8 +31,13 @@ class Controller:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._leaving = True
-        self._stack.close()
+        self.stop()
+
+    def stop(self) -> None:
+        self._killed = self._killed or not self.crash
+        self._processes.close()
+        for reader in self._readers:
+            reader.join()
 
     @property
     def crash(self) -> str:
@@ -53,22 +60,19 @@ class Controller:
         self._process.send_signal(signal.SIGSTOP if frozen else signal.SIGCONT)
 
     def _start(self) -> None:
-        reader = threading.Thread(target=lambda: self._read(rows), name="controller's rows", daemon=True)
-        with ExitStack() as stack:
-            # Undone from the last: the process ends, and only then do its rows.
-            stack.callback(lambda: reader.ident and reader.join())
-            words = "run", "--config", self._config, "--json"
-            self._process = stack.enter_context(child("cranepilot.app", *words, stdout=subprocess.PIPE))
-            rows = self._process.stdout
-            reader.start()
-            self._stack.push(stack.pop_all())
+        words = "run", "--config", self._config, "--json"
+        self._process = self._processes.enter_context(child("cranepilot.app", *words, stdout=subprocess.PIPE))
+        reader = threading.Thread(target=self._read, args=[self._process.stdout], name="rows", daemon=True)
+        reader.start()
+        self._readers.append(reader)
 
-    def _read(self, lines: IO[bytes] | None) -> None:
-        assert lines
+    def _read(self, lines: IO[bytes]) -> None:
+        leaving = False
         with lines:
             for line in lines:
                 with suppress(ValueError):  # a line that a kill cut short
                     self.last_row = row = json.loads(line)
-                    if not self._leaving:
+                    leaving |= row["text"] == _LEAVING
+                    if not leaving:
                         self.rows.append(row)
                         self._tell(row)
