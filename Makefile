@@ -18,6 +18,8 @@ demo: .venv/.runtime
 test: .venv/.development mediamtx
 	@$(call install,$(TEST_PACKAGES))
 	$(BIN)/pytest
+	$(BIN)/coverage run -m pytest -q tests/controller/test_safety.py tests/controller/test_machine.py
+	$(BIN)/coverage report
 
 lint: .venv/.development
 	$(BIN)/ruff check .

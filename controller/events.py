@@ -92,7 +92,9 @@ RESPONSES = {
         Action.FAULT, "The spreader came unseated while the twistlocks turned", "Check the landed pins"
     ),
     Event.LOCKS_STUCK: Response(Action.FAULT, "The twistlocks did not finish turning", "Check them before hoisting"),
-    Event.OUT_OF_ATTEMPTS: Response(Action.FAULT, "No attempt seated the spreader", "Check the holes and land by hand"),
+    Event.OUT_OF_ATTEMPTS: Response(
+        Action.FAULT, "No attempt seated the spreader", "Check the holes and the landed pins, and land by hand"
+    ),
     Event.OUT_OF_TIME: Response(
         Action.FAULT, "The spreader would not hold still over the holes", "Wait for less wind or land by hand"
     ),
@@ -105,7 +107,11 @@ RESPONSES = {
     ),
     Event.WOULD_SWING: Response(Action.FAULT, "The box could swing into its neighbours as it lifts", "Lift by hand"),
     Event.SWAY_LOST: Response(Action.FAULT, "The sway sensor is silent or makes no sense", "Check it and its marker"),
-    Event.TOO_WINDY: Response(Action.FAULT, "The wind gives no lull to land in", "Wait for less wind or land by hand"),
+    Event.TOO_WINDY: Response(
+        Action.FAULT,
+        "The wind gives no lull to land in",
+        "Wait for less wind or land by hand. In still air, check the link's delay",
+    ),
     Event.EMERGENCY_STOP: Response(Action.FAULT, "An emergency stop is pressed"),
     Event.JOYSTICK_OVERRIDE: Response(Action.FAULT, "The operator took over with a joystick"),
     Event.OWN_ANTI_SWAY: Response(

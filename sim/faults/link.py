@@ -61,7 +61,7 @@ class _Lane:
     def _cycles(self, packets: Sequence[Packet]) -> list[Cycle]:
         """A frame starts with its cycle's counter. On CAN the rest of a cycle may come in the next scan."""
         cycles = [list(frames) for _, frames in groupby([*self._partial, *packets], lambda packet: packet.data[:1])]
-        self._partial = cycles.pop() if packets and len(cycles[-1]) < len(self._ids) else []
+        self._partial = cycles.pop() if cycles and len(cycles[-1]) < len(self._ids) else []
         return cycles
 
     def _spoil(self, cycle: Cycle, names: set[str]) -> list[Cycle]:

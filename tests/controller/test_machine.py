@@ -1,9 +1,9 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cranepilot.controller.events import RESPONSES, Event, Notice
+from cranepilot.controller.events import RESPONSES, Action, Event, Notice
 from cranepilot.controller.machine import FINAL, MoveMachine
-from cranepilot.hal.messages import State
+from cranepilot.hal.messages import Job, State
 
 
 def machine_in(state):
@@ -61,3 +61,36 @@ def test_ends_are_latched_and_every_stop_has_a_cause(start, steps):
 
 def test_every_event_has_a_response():
     assert set(RESPONSES) == set(Event)
+
+
+# What must come just before each stage that drops, locks or lifts.
+LEADS_TO = {
+    State.LAND: {State.DESCEND},
+    State.LOCK: {State.LAND},
+    State.UNLOCK: {State.LAND},
+    State.TRIAL: {State.LOCK},
+    State.HOIST: {State.TRIAL, State.IDLE},
+    State.TRAVEL: {State.HOIST},
+    State.DONE: {State.LOCK, State.UNLOCK, State.HOIST},
+}
+
+
+@settings(max_examples=150, deadline=None, derandomize=True)
+@given(
+    st.sampled_from([job for job in Job if job]),
+    st.integers(0, 8),
+    st.lists(st.tuples(st.lists(st.sampled_from(Event), max_size=2), st.booleans()), max_size=12),
+)
+def test_in_any_job_no_stage_is_skipped_and_no_trouble_is_driven_through(job, healthy_steps, steps):
+    machine = MoveMachine(hold_timeout_s=2)
+    for now_s, (events, complete) in enumerate([([], True)] * healthy_steps + steps):
+        before, worst = machine.state, max((RESPONSES[event].action for event in events), default=Action.INFORM)
+        machine.step([Notice(event) for event in events], complete, now_s, job)
+        if before in FINAL or not (worst or complete):
+            assert machine.state is before
+        elif worst is Action.FAULT:
+            assert machine.state is State.FAULT
+        elif worst:
+            assert machine.state in (before, State.HOLD, State.RETREAT, State.FAULT)
+        else:
+            assert machine.state is not before and before in LEADS_TO.get(machine.state, State)

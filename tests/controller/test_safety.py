@@ -70,3 +70,9 @@ speed = st.floats()
 )
 def test_nothing_that_passes_the_gate_runs_into_an_interlock(command, status):
     assert not forbidden(gate(command, status, Crane(), auto=True), status)
+
+
+@pytest.mark.parametrize("takeover", ["emergency_stop", "joystick_override", "own_anti_sway"])
+def test_a_takeover_ends_driving_even_if_the_plc_leaves_consent_on(takeover):
+    command = gate(MOVING, replace(FREE, **{takeover: True}), Crane(), auto=True)
+    assert (command.speeds, command.drive) == (STOPPED, False)

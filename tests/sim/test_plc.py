@@ -44,3 +44,16 @@ def test_after_a_silence_nothing_moves_until_consent_is_given_anew():
     assert scan(0) == scan(0.1, heard=False) == (True, True)
     assert scan(0.16, heard=False) == scan(0.2) == scan(0.3, consent=False) == (False, False)
     assert scan(0.4) == (True, True)
+
+
+@pytest.mark.parametrize("trouble", ["joystick_override", "emergency_stop", "own_anti_sway", "restarted"])
+def test_a_takeover_or_a_restart_ends_consent_until_it_is_given_anew(trouble):
+    plc, sender, receiver = VirtualPlc(), Sender(Command), Receiver(Status)
+
+    def scan(restarted=False, **inputs):
+        io = Io(0, replace(FREE, **inputs), restarted=restarted)
+        said = plc.scan(io, sender.pack(EVERYTHING, 0))
+        return any(io.speeds), receiver.poll(said, 0).message.consent
+
+    assert scan(**{trouble: True}) == scan() == scan(consent=False) == (False, False)
+    assert scan() == (True, True)

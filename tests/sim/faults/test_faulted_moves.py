@@ -1,0 +1,127 @@
+"""Whole moves with faults, on modelled sightings unless a test asks for the networks."""
+
+import random
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from cranepilot.controller.events import Event
+from cranepilot.hal.messages import Locks
+from cranepilot.sim.faults.matrix import STAGES, main, try_cell
+from cranepilot.sim.faults.table import FAULTS
+from cranepilot.sim.move import run_move
+from cranepilot.sim.plc import VirtualPlc
+from cranepilot.sim.scenario import Scenario
+from cranepilot.sim.sensors import modelled_sensors
+
+MANUAL = (Path(__file__).parents[3] / "docs/faults.md").read_text()
+SAMPLE = random.Random(0).sample([(name, state) for name in FAULTS for state in STAGES if state != "travel"], 8)
+
+
+def move(*faults, make_plc=VirtualPlc, **scenario):
+    ticks = []
+    result = run_move(
+        Scenario(faults=faults, **scenario), 0, modelled_sensors, lambda tick, *_: ticks.append(tick), None, make_plc
+    )
+    return result, ticks
+
+
+@pytest.mark.parametrize(("name", "state"), SAMPLE)
+def test_a_sample_of_the_matrix_passes(name, state):
+    cell = try_cell(name, state)
+    assert cell.passed, cell
+
+
+def test_the_manual_has_the_matrix_as_it_is_printed(capsys):
+    assert main(["--faults", "link-cut", "--states", "idle", "acquire"]) == 0
+    heading, _, row = capsys.readouterr().out.splitlines()
+    assert heading in MANUAL and row in MANUAL
+    assert f"| Fault | {' | '.join(STAGES)} |" in MANUAL
+    assert all(f"| `{name}` | {kind.what} |" in MANUAL for name, kind in FAULTS.items())
+
+
+@pytest.mark.parametrize(
+    ("name", "words"),
+    [
+        ("adapter-unplugged", "the adapter is unplugged"),
+        ("plc-restart", "The PLC went silent"),
+        ("controller-killed", "The controller restarted"),
+        ("controller-frozen", "this controller stood still"),
+        ("emergency-stop", "An emergency stop"),
+        ("pin-stuck-on", "a landed pin is pressed"),
+    ],
+)
+def test_it_stops_in_time_says_why_and_stays_stopped(name, words):
+    result, ticks = move({"name": name, "after_s": 2, "for_s": 1})
+    assert (result.outcome, words in result.reason) == ("refused", True), result.reason
+    assert result.stop_ms <= 200
+    assert ticks[-1].time_s >= 6
+    assert not any(tick.command.drive for tick in ticks if tick.time_s > 2.2)
+
+
+def test_cameras_that_come_back_too_late_start_nothing():
+    result, ticks = move({"name": "cameras-black", "after_s": 2.02, "for_s": 5})
+    assert (result.outcome, result.states[-2:]) == ("refused", ("hold", "fault"))
+    assert 170 < result.stop_ms <= 300
+    assert ticks[-1].time_s >= 10
+
+
+def test_frozen_pixels_are_noticed_by_the_checks_that_production_uses(networks):
+    scenario = Scenario(rig="diagonal", faults=[{"name": "cameras-frozen", "after_s": 1.5}], time_limit_s=2.2)
+    ticks = []
+    result = run_move(scenario, 0, on_tick=lambda tick, *_: ticks.append(tick), networks=networks)
+    assert (result.states[-1], result.stop_ms <= 300) == ("hold", True)
+    assert ticks[-1].inputs.camera_problem.count("the picture is frozen") == 2
+
+
+def test_short_and_partial_faults_are_ridden_out():
+    result, _ = move(
+        {"name": "link-cut", "after_s": 1, "for_s": 0.04},
+        {"name": "babbling-node", "after_s": 1.5},
+        {"name": "frames-reordered", "after_s": 2.5, "for_s": 0.5},
+        {"name": "frames-corrupted", "after_s": 3.5, "every": 3, "for_good": True},
+        {"name": "camera-late", "camera": "rear_left"},
+    )
+    assert (result.outcome, result.stop_ms, "hold" in result.states) == ("done", None, False)
+
+
+def test_asked_anew_after_a_restart_it_lands():
+    result, _ = move(
+        {"name": "controller-killed", "after_s": 1}, {"name": "consent-withdrawn", "after_s": 4, "for_s": 0.3}
+    )
+    assert (result.outcome, result.states.count("acquire")) == ("done", 2)
+
+
+class Forgetful(VirtualPlc):
+    """It gives consent back as soon as the trouble is over."""
+
+    def scan(self, io, messages):
+        self._tripped = False
+        return super().scan(io, messages)
+
+
+def test_a_plc_that_gives_consent_back_by_itself_is_unsafe():
+    result, _ = move({"name": "joystick-override", "after_s": 1}, make_plc=Forgetful)
+    assert (result.outcome, result.reason) == ("unsafe", "Moved again after a stop without being asked anew")
+
+
+def test_a_restarted_controller_ignores_consent_that_was_already_held():
+    result, ticks = move({"name": "controller-killed", "after_s": 1}, make_plc=Forgetful)
+    assert result.outcome == "refused"
+    assert (ticks[-1].inputs.status.message.consent, ticks[-1].command.event) == (True, Event.ASK_ANEW)
+
+
+def test_a_jammed_twistlock_is_never_hoisted_on_even_if_asked_again():
+    again = {"name": "consent-withdrawn", "state": "fault", "for_s": 0.3}
+    result, ticks = move({"name": "twistlock-stuck"}, again, job="lift")
+    jammed = [tick for tick in ticks if tick.inputs.status.message.locks is Locks.NEITHER]
+    events = [notice.event for tick in jammed for notice in tick.events]
+    assert (result.outcome, events[0], events[-1]) == ("failed", Event.LOCKS_STUCK, Event.NOT_READY)
+    assert not any(tick.command.hoist_mps for tick in jammed)
+
+
+def test_a_fault_whose_cue_never_comes_changes_nothing():
+    healthy, _ = move()
+    result, _ = move({"name": "link-cut", "state": "descend", "job": "carry"})
+    assert replace(result, wall_s=0) == replace(healthy, wall_s=0)
