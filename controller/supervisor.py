@@ -128,6 +128,13 @@ class Supervisor:
             yield Notice(Event.OVERLOAD, f"{status.load_kg / 1000:.0f} t")
         elif status.twin_boxes:
             yield Notice(Event.TWIN_BOXES)
+        elif (
+            (load := senses.track.load)
+            and status.landed_pins
+            and status.load_kg > self._settings.crane.spreader_kg + load.mass_kg / 2
+        ):
+            # Taken for a touchdown, it would end the steering and release the box unchecked.
+            yield Notice(Event.NOT_READY, "a landed pin is pressed while the box hangs")
         elif senses.room.too_tight:
             yield Notice(Event.NO_ROOM)
         elif (

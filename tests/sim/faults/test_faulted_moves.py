@@ -125,3 +125,9 @@ def test_a_fault_whose_cue_never_comes_changes_nothing():
     healthy, _ = move()
     result, _ = move({"name": "link-cut", "state": "descend", "job": "carry"})
     assert replace(result, wall_s=0) == replace(healthy, wall_s=0)
+
+
+def test_a_pin_that_sticks_under_a_hanging_box_is_no_touchdown():
+    result, _ = move({"name": "pin-stuck-on", "state": "land"}, job="stack")
+    assert "a landed pin is pressed while the box hangs" in result.reason
+    assert (result.outcome, "unlock" in result.states) == ("refused", False)
