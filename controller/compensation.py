@@ -1,4 +1,4 @@
-"""Making worn drives look like good ones to any planner: looking past their delay, and pulsing over their dead band."""
+"""Making late or worn drives look like good ones to any planner: looking past a delay, and pulsing over a dead band."""
 
 import math
 from collections import deque
@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from cranepilot.controller.crane import Crane
+from cranepilot.controller.delay import AnswerDelay
 from cranepilot.controller.planners.planner import SWAYING, Plan, Planner, Sway
 from cranepilot.controller.settings import TICK_S
 from cranepilot.core.arrays import Floats
@@ -15,22 +16,29 @@ _BAND_MARGIN = 1.2  # for a dead band that is wider than its data sheet
 
 
 class Compensated:
-    def __init__(self, planner: Planner, crane: Crane) -> None:
-        self._planner = planner
+    def __init__(self, planner: Planner, crane: Crane, delay: AnswerDelay) -> None:
+        self._planner, self._delay, self._has_band = planner, delay, crane.dead_band_share > 0
         self._bands = _BAND_MARGIN * crane.dead_band_share * np.array(crane.top_speeds)[SWAYING]
         self._top_changes = TICK_S * np.array(crane.top_accelerations)[SWAYING]
         self._response = -math.expm1(-TICK_S / crane.drive_lag_s)
-        self._on_the_way: deque[Floats] = deque(maxlen=round(crane.command_delay_s / TICK_S))
+        self._on_the_way: deque[Floats] = deque()
         self._owed = np.zeros(3)
 
     def plan(self, sway: Sway) -> Plan:
-        plan = self._planner.plan(self._once_heard(sway))
-        # What is too slow to send now is owed, and goes out in a later pulse.
+        while len(self._on_the_way) > self._delay.ticks:
+            self._on_the_way.popleft()
+        plan = self._planner.plan(self._once_heard(sway) if self._on_the_way else sway)
+        if self._has_band:
+            plan = self._pulsed(plan)
+        self._on_the_way.append(plan.speeds)
+        return plan
+
+    def _pulsed(self, plan: Plan) -> Plan:
+        """What is too slow to send now is owed, and goes out in a later pulse."""
         wanted = plan.speeds + self._owed
         size = np.abs(wanted)
         speeds = np.where(size < self._bands / 2, 0.0, np.copysign(np.maximum(size, self._bands), wanted))
         self._owed = wanted - speeds
-        self._on_the_way.append(speeds)
         return replace(plan, speeds=speeds)
 
     def _once_heard(self, sway: Sway) -> Sway:

@@ -5,11 +5,11 @@ import math
 from cranepilot.controller.estimator import Estimate
 from cranepilot.controller.settings import TICK_S, PilotSettings
 from cranepilot.controller.task import Load
-from cranepilot.hal.messages import Status
+from cranepilot.hal.messages import ALL_PINS, Status
 
 _BRAKING_SHARE = 0.8  # of the hoist's top acceleration
 _SETTLING_PER_S = 3.0
-_SEATING_MPS = 0.12
+_SEATING_MPS, _CREEPING_MPS = 0.12, 0.06
 _SEATING_GAP_M = 0.11  # the twistlocks' length
 _TAKING_UP_MPS, _BORNE_SHARE = 0.06, 0.85
 _SPARE_M = 0.04
@@ -51,9 +51,12 @@ def last_call_m(settings: PilotSettings, carrying: bool) -> float:
 
 
 def drop_mps(settings: PilotSettings, gap_m: float) -> float:
-    """Briskly until the cones reach the holes, then gently onto the castings until the ropes go slack."""
-    return -settings.drop_mps if gap_m > _SEATING_GAP_M else seating_mps(settings)
+    """Briskly until the cones reach the holes, then gently onto the castings."""
+    return -settings.drop_mps if gap_m > _SEATING_GAP_M else -min(settings.drop_mps, _SEATING_MPS)
 
 
-def seating_mps(settings: PilotSettings) -> float:
-    return -min(settings.drop_mps, _SEATING_MPS)
+def seating_mps(settings: PilotSettings, status: Status) -> float:
+    """Once it rests on four pins, stopping pays out the rest: however late the link, nothing asks for more slack."""
+    if status.landed_pins == ALL_PINS:
+        return 0.0 if status.hoist_mps < -_CREEPING_MPS / 2 else -_CREEPING_MPS
+    return drop_mps(settings, 0.0)

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from cranepilot.controller import hoist
 from cranepilot.controller.compensation import Compensated
+from cranepilot.controller.delay import AnswerDelay
 from cranepilot.controller.drives import DriveHistory
 from cranepilot.controller.estimator import Offset
 from cranepilot.controller.machine import FINAL
@@ -26,9 +27,8 @@ _NO_OFFSET = Offset(0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
 class Pilot:
     def __init__(self, rig: Rig, settings: PilotSettings, make_planner: MakePlanner = MpcPlanner) -> None:
         self._rig, self._crane, self._auto = rig, settings.crane, settings.mode == "auto"
-        self._planner = make_planner(self._crane)
-        if self._crane.dead_band_share or self._crane.command_delay_s:
-            self._planner = Compensated(self._planner, self._crane)
+        self._delay = AnswerDelay(self._crane)
+        self._planner = Compensated(make_planner(self._crane), self._crane, self._delay)
         self._supervisor = Supervisor(settings)
         self._machine = self._supervisor.machine
         self._drives = DriveHistory()
@@ -85,6 +85,8 @@ class Pilot:
             sigma_m=sent.sigma_m,
         )
         command = gate(wanted, status, self._crane, self._auto)
+        if received and plan:
+            self._delay.watch(received.message.speeds, command.speeds)
         return Tick(inputs, state, quality, offset, pose, tuple(believed), events, cause.text if cause else "", command)
 
     def _speeds(self, task: Task, senses: Senses, status: Status, plan: Plan | None) -> Speeds:
@@ -95,7 +97,7 @@ class Pilot:
         if state is State.TRIAL and plan is None:
             return 0.0, 0.0, settings.trial_mps, 0.0
         if state is State.LAND and (not estimate or (track.set_down if track.load else estimate.gap_m < _GUIDED_GAP_M)):
-            return 0.0, 0.0, hoist.seating_mps(settings), 0.0
+            return 0.0, 0.0, hoist.seating_mps(settings, status), 0.0
         if plan is None:
             return STOPPED
         if state is State.TRIAL:
