@@ -13,6 +13,7 @@ import cv2
 from cranepilot.core.errors import InputError
 from cranepilot.hal.cameras.frame import Frame, StillFrame, whole
 from cranepilot.hal.clock import WallClock
+from cranepilot.sim.cameras import FRAME_S
 from cranepilot.sim.faults.camera import FaultyCamera
 from cranepilot.sim.faults.schedule import Spell
 from cranepilot.sim.hil.feeds import Brief, Progress, Shot
@@ -21,6 +22,7 @@ from cranepilot.sim.render.studio import Studio
 from cranepilot.sim.scene import Container
 from cranepilot.sim.streams import StreamServer, encoded
 
+_IN_TIME_S = 0.8 * FRAME_S
 _SWITCH_S = 0.0005  # so that drawing the next frames does not hold up the sending of these
 
 
@@ -41,7 +43,7 @@ class Broadcast:
         self._pictures = Pictures(brief.true_rig, Studio(brief.seed, brief.weather))
         self._pictures.warm_up(brief.first)
         self._sensors = {name: _Sensor() for name in brief.true_rig}
-        self._exposed_s = 0.0
+        self._exposed_s, self._behind = 0.0, False
         self._cameras = {
             name: FaultyCamera(sensor, sensor.spells, lambda: self._exposed_s) for name, sensor in self._sensors.items()
         }
@@ -53,7 +55,7 @@ class Broadcast:
         # The renderer knows a box by its identity, which a copy from another process has lost.
         keyed = {(box.look_seed, box.world_from_container.tobytes()): box for box in shot.snapshot.containers}
         self._boxes = {key: self._boxes.get(key, box) for key, box in keyed.items()}
-        images = self._pictures.draw(replace(shot.snapshot, containers=tuple(self._boxes.values())))
+        images = self._pictures.draw(replace(shot.snapshot, containers=tuple(self._boxes.values())), self._behind)
         self._exposed_s, parts = shot.exposed_s, []
         for name, sensor in self._sensors.items():
             sensor.frame, sensor.spells[:] = StillFrame(images[name], name, shot.exposed_s), shot.spells[name]
@@ -61,7 +63,9 @@ class Broadcast:
                 parts.append((name, encoded(frame.read(whole(frame)), self._brief.jpeg_quality), frame.time_s))
         due_s = shot.exposed_s + self._brief.delay_s
         self._outbox.put((due_s, parts))
-        return Progress(shot.exposed_s, max(due_s, self._clock.now_s()), self._server.all_read)
+        now_s = self._clock.now_s()
+        self._behind = now_s - shot.exposed_s > _IN_TIME_S
+        return Progress(shot.exposed_s, max(due_s, now_s), self._server.all_read)
 
     def _keep_sending(self) -> None:
         """An instant's frames leave together, and at the delay that the pilot's settings state."""

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from itertools import cycle, islice
 
 import cv2
 import numpy as np
@@ -18,6 +19,7 @@ from cranepilot.vision.rig import Rig
 _COARSE_PX = 8  # JPEG's own block, which makes the background cheap to encode
 _COARSE_NOISE_LEVELS = 1.5
 _MOST_CASTINGS = 3
+_MOST_HURRIED = 4  # frames from one background to the next
 _SURROUND_M, _LEAST_SURROUND_PX = 0.15, 32  # from a hole's centre
 _DETAIL_M = 0.003  # what a pixel of the U-Net's window spans, so that a finer one would go unused
 _NEAREST_M = 0.2
@@ -28,7 +30,7 @@ class Pictures:
         self._rig, self._studio = true_rig, studio
         self._backgrounds: dict[str, Image] = {}
         self._rng = np.random.default_rng(studio.seed)
-        self._count = 0
+        self._turns, self._count, self._unhurried = cycle(true_rig), 0, 0
 
     def warm_up(self, snapshot: Snapshot) -> None:
         """The first picture at each scale takes as long as many frames."""
@@ -37,17 +39,19 @@ class Pictures:
             for step in range(1, _COARSE_PX):
                 self._studio.frame(camera, snapshot, 0).read(Window(0, 0, step, step), step)
 
-    def draw(self, snapshot: Snapshot) -> dict[str, Image]:
-        """The cameras take turns to have their backgrounds drawn anew."""
+    def draw(self, snapshot: Snapshot, hurried: bool = False) -> dict[str, Image]:
+        """The cameras take turns to have their backgrounds drawn anew. In a hurry, only the target's castings are."""
         self._count += 1
-        holes_m, images = _holes_m(snapshot), {}
-        for turn, (name, camera) in enumerate(self._rig.items()):
+        hurried = hurried and self._count - self._unhurried < _MOST_HURRIED
+        turn, self._unhurried = (None, self._unhurried) if hurried else (next(self._turns), self._count)
+        holes_m, images = _holes_m(snapshot, neighbours=not hurried), {}
+        for name, camera in self._rig.items():
             frame = self._studio.frame(camera, snapshot, self._count)
-            if name not in self._backgrounds or turn == self._count % len(self._rig):
+            if name == turn or name not in self._backgrounds:
                 self._backgrounds[name] = frame.read(whole(frame, _COARSE_PX), _COARSE_PX)
             images[name] = image = self._enlarged(self._backgrounds[name], frame.size_px)
             # The most important last, since it may overlap the others.
-            for window, step in reversed(list(_windows(frame, holes_m))[:_MOST_CASTINGS]):
+            for window, step in reversed(list(islice(_windows(frame, holes_m), _MOST_CASTINGS))):
                 detail = cv2.resize(frame.read(window, step), None, fx=step, fy=step, interpolation=cv2.INTER_LINEAR)
                 image[window.y0 : window.y1, window.x0 : window.x1] = detail
         return images
@@ -59,10 +63,11 @@ class Pictures:
         return cv2.resize(noisy, size_px, interpolation=cv2.INTER_NEAREST)
 
 
-def _holes_m(snapshot: Snapshot) -> Floats:
+def _holes_m(snapshot: Snapshot, neighbours: bool) -> Floats:
     """In the world: the target's holes, then the others that could be taken for them, the nearest first."""
     twistlocks_m = apply(snapshot.world_from_spreader, hole_centres_m(snapshot.spreader_size_ft))
-    holes_m = [apply(box.world_from_container, box.holes_m) for box in snapshot.containers]
+    boxes = snapshot.containers if neighbours else snapshot.containers[: snapshot.targets]
+    holes_m = [apply(box.world_from_container, box.holes_m) for box in boxes]
     others_m = np.vstack([np.empty((0, 3)), *holes_m[snapshot.targets :]])
     away_m = others_m[:, None] - twistlocks_m
     near = np.linalg.norm(away_m[..., :2], axis=2).min(axis=1) < FARTHEST_M
