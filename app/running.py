@@ -2,7 +2,7 @@
 
 import gc
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
 from functools import partial
 
@@ -47,7 +47,10 @@ def run_crane(config: Config, journal: Journal, should_stop: Callable[[], bool])
         trackers = LockholeTracker(rig, networks), LockholeTracker(rig, networks)
         perception = stack.enter_context(BackgroundSearch(rig, *trackers))
         link = stack.enter_context(open_link(settings.link))
-        service, clock = Service(rig, settings.pilot), PacedClock(wall, lambda: _frames_ready(readers))
+        service, clock = (
+            Service(rig, settings.pilot),
+            PacedClock(wall, lambda: _frames_ready(readers, cameras.values())),
+        )
 
         def camera_problem() -> str:
             return "; ".join(f"{name}: {camera.problem}" for name, camera in cameras.items() if camera.problem)
@@ -89,7 +92,7 @@ def _problem_of(reader: Reader) -> Callable[[], str]:
     return lambda: reader.problem
 
 
-def _frames_ready(readers: Sequence[Reader]) -> bool:
-    """A camera that is known to be away is not waited for."""
-    working = [reader for reader in readers if not reader.problem]
-    return bool(working) and all(reader.has_news for reader in working)
+def _frames_ready(readers: Sequence[Reader], cameras: Iterable[CheckedCamera]) -> bool:
+    """A camera that is away or unfit is not waited for."""
+    working = [reader for reader, camera in zip(readers, cameras, strict=True) if not camera.problem]
+    return all(reader.has_news for reader in working) if working else any(reader.has_news for reader in readers)

@@ -7,6 +7,7 @@ from contextlib import closing, suppress
 from dataclasses import dataclass
 from typing import Self
 
+from cranepilot.core.arrays import Image
 from cranepilot.hal.cameras.frame import Frame, StillFrame
 from cranepilot.hal.cameras.health import LATE
 from cranepilot.hal.cameras.settings import CameraSettings
@@ -17,6 +18,7 @@ from cranepilot.hal.clock import Clock
 _RETRY_S = 0.25
 _LOGIN_RETRY_S = 10.0  # cameras lock an account that fails often
 _SETTLE_S = 0.2  # a server may begin with frames that it had stored
+_REHEARSALS = 3  # of those are decoded and held, as the first use of a decoder and of its memory is slow
 
 _log = logging.getLogger(__name__)
 
@@ -77,6 +79,7 @@ class Reader:
     def _read(self) -> None:
         settings, timetable, self._overdue = self._settings, self._overdue or Timetable(), None
         first_s = on_time_s = None
+        rehearsed: list[Image | None] = []
         with closing(self._source.pictures()) as pictures:
             for picture in pictures:
                 if self._source.stopping.is_set():
@@ -94,7 +97,10 @@ class Reader:
                     continue
                 on_time_s = arrival_s
                 if self._source.may_queue and arrival_s - first_s < _SETTLE_S:
+                    if len(rehearsed) < _REHEARSALS:
+                        rehearsed.append(picture.decode())
                     continue
+                rehearsed.clear()
                 self._decode(picture, due_s - settings.delay_s)
 
     def _decode(self, picture: Picture, time_s: float) -> None:
