@@ -15,7 +15,7 @@ from typing import Protocol
 
 from cranepilot.core.container import CORNER_NAMES
 from cranepilot.hal.cameras.frame import Camera
-from cranepilot.hal.codec import Receiver
+from cranepilot.hal.codec import TIMEOUT_S, Receiver
 from cranepilot.hal.links.link import Link, Packet
 from cranepilot.hal.messages import STOPPED, Command, State, Status
 from cranepilot.sim.faults.camera import FaultyCamera
@@ -60,11 +60,12 @@ class Injector:
         bench: Bench,
         cameras: Sequence[str],
         seed: int,
+        timeout_s: float = TIMEOUT_S,
     ) -> None:
         """`cameras` are the rig's names. `link` then takes the place of `plc_link`."""
         check_cameras(faults, cameras)
         self._yard, self._make_plc, self._first_camera = yard, make_plc, cameras[0]
-        self._plc, self._schedule, self._commands = make_plc(), Schedule(faults), Receiver(Command)
+        self._plc, self._schedule, self._commands = make_plc(), Schedule(faults), Receiver(Command, timeout_s)
         self._actions = {
             "controller-killed": bench.kill,
             "controller-frozen": bench.freeze,

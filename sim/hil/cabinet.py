@@ -15,6 +15,7 @@ class Cabinet:
 
     def __init__(self, make_plc: Callable[[], Plc], timeout_s: float) -> None:
         self._make_plc, self._commands = make_plc, Receiver(Command, timeout_s)
+        self.timeout_s = timeout_s
         self.origin_s = 0.0  # the wall clock at the yard's time zero
         self.heard: Command | None = None
         self._heard_s = self._unheard_s = self._now_s = -math.inf

@@ -36,7 +36,9 @@ class RealTimeMove:
     def __init__(self, setup: Setup, yard: Yard, feeds: Feeds, cabinet: Cabinet, link: Link, bench: Bench) -> None:
         self._setup, self._yard, self._feeds, self._cabinet, self._link = setup, yard, feeds, cabinet, link
         scenario, self._wall = setup.scenario, WallClock()
-        self._injector = Injector(scenario.faults, yard, cabinet.restarted, link, bench, list(setup.rig), setup.seed)
+        self._injector = Injector(
+            scenario.faults, yard, cabinet.restarted, link, bench, list(setup.rig), setup.seed, cabinet.timeout_s
+        )
         self._spells = {name: self._injector.camera_spells(name) for name in setup.rig}
         for name in scenario.black_cameras:
             self._spells[name].append(Spell(Fault(name="camera-black"), scenario.black_from_s))
@@ -47,8 +49,8 @@ class RealTimeMove:
         self.punctuality = Punctuality(0.0, feeds.delay_s)
         self.due_s = 0.0
 
-    def await_pilot(self, waiting: Callable[[bool, bool], None]) -> None:
-        """The yard stands still and the desk asks for nothing. `waiting` is told whether link and streams are up."""
+    def await_pilot(self, waiting: Callable[[bool], None]) -> None:
+        """The yard stands still and the desk asks for nothing. `waiting` is told whether the pilot is heard idle."""
         yard, cabinet, wall = self._yard, self._cabinet, self._wall
         start_s = wall.now_s()
         scan_s = shot_s = 0.0
@@ -67,7 +69,7 @@ class RealTimeMove:
                 # The frames keep their rhythm, which the pilot's ticks have fallen in with.
                 cabinet.origin_s = start_s + shot_s
                 return
-            waiting(heard, read)
+            waiting(heard)
 
     def run(self, on_step: Callable[[Yard, Command | None], None]) -> MoveResult:
         """Call after `await_pilot`."""
