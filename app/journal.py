@@ -45,7 +45,9 @@ class Journal:
         self._problems = dict(problems)
         before, self._state = self._state, tick.state
         if tick.state is not before:
-            self.say("state", tick.reason or f"From {before.name.lower()} to {tick.state.name.lower()}")
+            text = f"From {before.name.lower()} to {tick.state.name.lower()}"
+            follows = not tick.reason or any(notice.text == tick.reason for notice in tick.events)
+            self.say("state", text if follows else f"{text}: {tick.reason}", reason=tick.reason)
         for notice in tick.events:
             self.say(notice.event.name.lower(), notice.text)
 

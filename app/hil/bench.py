@@ -139,7 +139,7 @@ class Bench:
             self._tell(f"The PLC's end of the link is:\n{link_toml(settings)}")
         return lambda: module, module, module
 
-    def _waiting(self, end: LiveLink | IoModule, heard: bool, read: bool) -> None:
+    def _waiting(self, end: LiveLink | IoModule, heard: bool) -> None:
         missing = "read every stream" if heard else f"stand idle on the link ({end.problem or 'it is busy'})"
         self._check_start(missing)
         if time.monotonic() - self._reminded_s > _REMIND_S:
@@ -157,7 +157,7 @@ class Bench:
         states, reason = move.states, move.reason
         if controller := self._controller:
             states = tuple(state for state, _ in groupby(row["state"] for row in controller.rows))
-            faults = [row["text"] for row in controller.rows if (row["event"], row["state"]) == ("state", "fault")]
+            faults = [row["reason"] for row in controller.rows if (row["event"], row["state"]) == ("state", "fault")]
             if move.outcome in ("refused", "failed"):
                 reason = controller.crash or next(iter(faults), reason)
         if move.outcome != "done" and punctuality.complaint:

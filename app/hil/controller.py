@@ -72,7 +72,7 @@ class Controller:
             for line in lines:
                 with suppress(ValueError):  # a line that a kill cut short
                     self.last_row = row = json.loads(line)
-                    leaving |= row["text"] == _LEAVING
+                    leaving |= _LEAVING in (row["text"], row.get("reason"))
                     if not leaving:
                         self.rows.append(row)
                         self._tell(row)
