@@ -158,6 +158,8 @@ class Supervisor:
     def _vision_notices(self, track: Track, forecast_mm: float, camera_problem: str) -> Iterator[Notice]:
         settings, state, estimate = self._settings, self.machine.state, track.estimate
         why = camera_problem or track.search_reason
+        # An end that drops out of sight may be a passing glare, unless a lost camera can be the cause.
+        far_end_limit_s = settings.stale_vision_s if camera_problem or track.has_lone_camera else _FAR_END_UNSEEN_S
         if state is State.ACQUIRE:
             yield Notice(Event.SEARCHING)
             if self._auto and not estimate and self._stage_s > settings.acquire_timeout_s:
@@ -174,7 +176,7 @@ class Supervisor:
                 yield Notice(Event.MISSED, f"{off_mm:.0f} mm off")
             elif track.load and not track.set_down and forecast_mm > settings.abort_beyond_mm:
                 yield Notice(Event.DRIFTED)
-        elif self._auto and not (track.load or track.hidden) and track.far_end_unseen_s > _FAR_END_UNSEEN_S:
+        elif self._auto and not (track.load or track.hidden) and track.far_end_unseen_s > far_end_limit_s:
             yield Notice(Event.FAR_CORNERS_UNCERTAIN, camera_problem)
         elif self._auto and self._too_uncertain(track):
             yield Notice(Event.OFFSET_UNCERTAIN, f"±{estimate.offset.sigma_m * 1000:.0f} mm")

@@ -32,6 +32,8 @@ class Track:
         self._found_s = self._low_s = self.sway_believed_s = -math.inf
         self._ends_seen_s: dict[float, float] = {}
         self._cameras_seen_s: dict[str, float] = {}
+        ends = [camera.end for camera in geometry.rig.values()]
+        self.has_lone_camera = 1 in (ends.count(1), ends.count(-1))  # at one of the ends
         self.estimate: Estimate | None = None
         self.quality = Quality.NONE
         self.settled = False

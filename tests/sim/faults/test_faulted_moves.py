@@ -9,7 +9,7 @@ import pytest
 from cranepilot.controller.events import Event
 from cranepilot.hal.messages import Locks
 from cranepilot.sim.faults.matrix import STAGES, main, try_cell
-from cranepilot.sim.faults.table import FAULTS
+from cranepilot.sim.faults.table import FAULTS, Fault
 from cranepilot.sim.move import run_move
 from cranepilot.sim.plc import VirtualPlc
 from cranepilot.sim.scenario import Scenario
@@ -131,3 +131,10 @@ def test_a_pin_that_sticks_under_a_hanging_box_is_no_touchdown():
     result, _ = move({"name": "pin-stuck-on", "state": "land"}, job="stack")
     assert "a landed pin is pressed while the box hangs" in result.reason
     assert (result.outcome, "unlock" in result.states) == ("refused", False)
+
+
+@pytest.mark.parametrize("name", ["camera-frozen", "camera-black", "camera-late"])
+def test_a_rig_with_no_camera_to_spare_stops_in_time(name):
+    result = run_move(Scenario(rig="diagonal", faults=(Fault(name=name),)), 0, modelled_sensors)
+    assert (result.outcome, result.states[-2:]) == ("refused", ("hold", "fault"))
+    assert result.stop_ms <= 300
