@@ -28,6 +28,7 @@ class Event(IntEnum):
     VISION_STALE = 10
     FAR_CORNERS_UNCERTAIN = 11
     OFFSET_UNCERTAIN = 12
+    CARRYING = 13
     DRIFTED = 20
     MISSED = 21
     LINK_STALE = 30
@@ -49,6 +50,7 @@ class Event(IntEnum):
     JOYSTICK_OVERRIDE = 46
     OWN_ANTI_SWAY = 47
     SHUTTING_DOWN = 48
+    CAMERAS_LOST = 49
 
 
 class Response(NamedTuple):
@@ -66,13 +68,14 @@ RESPONSES = {
     Event.LIFTED: Response(Action.INFORM, "The box hangs clear"),
     Event.RELEASED: Response(Action.INFORM, "The box is stacked and released"),
     Event.ASK_ANEW: Response(
-        Action.INFORM, "Consent was already held when the controller started", "Let go and ask again"
+        Action.INFORM, "Consent has been held since before a start or a stop", "Let go and ask again"
     ),
     Event.VISION_STALE: Response(Action.HOLD, "Cameras lost the lockholes", "Check lenses and lighting"),
     Event.FAR_CORNERS_UNCERTAIN: Response(
         Action.HOLD, "The far corners are too uncertain to land", "Landing needs a lockhole in sight at each end"
     ),
     Event.OFFSET_UNCERTAIN: Response(Action.HOLD, "The offset is too uncertain to land", "Calibrate the cameras"),
+    Event.CARRYING: Response(Action.HOLD, "A box is locked on, and advisory offsets are for an empty spreader"),
     Event.DRIFTED: Response(Action.RETREAT, "Drifted off the holes during the drop; lifting to try again"),
     Event.MISSED: Response(Action.RETREAT, "The spreader did not seat; lifting clear"),
     Event.LINK_STALE: Response(Action.FAULT, "The PLC went silent", "Check the link"),
@@ -118,6 +121,7 @@ RESPONSES = {
         Action.FAULT, "The crane's own anti-sway is on", "Turn it off, or the two will fight"
     ),
     Event.SHUTTING_DOWN: Response(Action.FAULT, "The controller is shutting down"),
+    Event.CAMERAS_LOST: Response(Action.FAULT, "Too few cameras are working"),
 }
 
 

@@ -42,7 +42,7 @@ class Senses:
         # Once a pin is down, the spreader is no longer a pendulum.
         if received and (received.message.landed_pins or self._task.misfit(received.message)):
             received = None
-        if received and state in WATCHING:
+        if received and state in WATCHING and not self._task.has_no_advice(received.message):
             believed = track.update(inputs.observation, received, inputs.time_s)
         else:
             track.forget()

@@ -50,9 +50,11 @@ class Service:
         if self._stopping:
             return self._standing_by(inputs, State.FAULT, Event.SHUTTING_DOWN)
         status = inputs.status.message if inputs.status else None
-        asking = self._auto and status is not None and status.consent and status.job is not Job.NONE
+        # Consent that drops for an emergency stop or the like does not show that the operator let go.
+        overruled = self._auto and status is not None and status.taken_over
+        asking = self._auto and status is not None and status.consent and status.job is not Job.NONE and not overruled
         if status and (not asking or self._follows_on(status)):
-            self._released = True
+            self._released = not overruled
         if self._ending and self._released and (asking or inputs.time_s - self._ending.time_s > _SHOWN_S):
             self._pilot, self._ending = Pilot(self._rig, self._settings, self._make_planner), None
         if asking and not (self._released or self._ending):
@@ -61,7 +63,7 @@ class Service:
         if status and not self._ending:
             self._job = status.job
         if tick.state in FINAL and not self._ending:
-            self._ending, self._released = tick, status is not None and not asking
+            self._ending, self._released = tick, status is not None and not (asking or overruled)
         return tick
 
     def _follows_on(self, status: Status) -> bool:

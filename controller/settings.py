@@ -66,7 +66,7 @@ class PilotSettings(Settings):
     sway_delay_s: float = Field(default=0.06, ge=0, le=0.5, description="How late the sway sensor's readings are")
 
     attempts: PositiveInt = Field(default=3, description="It gives up after this many misses")
-    stale_vision_s: PositiveFloat = Field(default=0.17, description="It holds after this long without a sighting")
+    stale_vision_s: float = Field(default=0.17, gt=0, le=0.8, description="It holds after this long without a sighting")
     predict_for_s: PositiveFloat = Field(default=3.0, description="How long it steers with the holes hidden")
     acquire_timeout_s: PositiveFloat = Field(default=4.0, description="The longest search for a target")
     hold_timeout_s: PositiveFloat = Field(default=4.0, description="The longest hold")

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 
-from cranepilot.controller.events import RESPONSES, Event, Notice
+from cranepilot.controller.events import RESPONSES, Action, Event, Notice
 from cranepilot.controller.hoist import last_call_m
 from cranepilot.controller.machine import FINAL, MoveMachine
 from cranepilot.controller.planners.planner import Plan, corner_error_m
@@ -65,8 +65,11 @@ class Supervisor:
             notices = list(self._crane_notices(task, status, stall))
             if senses and self._auto:
                 notices += self._hazard_notices(status, senses)
-            if senses and before in WATCHING:
-                notices += self._vision_notices(senses.track, forecast_mm, inputs.camera_problem)
+            if task.has_no_advice(status):
+                notices.append(Notice(Event.CARRYING))
+            elif senses and before in WATCHING:
+                seen = self._vision_notices(senses.track, forecast_mm, inputs.camera_problem)
+                notices += [self._hardened(notice, inputs.camera_problem) for notice in seen]
             complete = self._asked(task, status)
             if senses:
                 complete = self._stage_complete(status, senses, forecast_mm, plan is None or plan.waits_for_lull)
@@ -177,11 +180,16 @@ class Supervisor:
             elif track.load and not track.set_down and forecast_mm > settings.abort_beyond_mm:
                 yield Notice(Event.DRIFTED)
         elif self._auto and not (track.load or track.hidden) and track.far_end_unseen_s > far_end_limit_s:
-            yield Notice(Event.FAR_CORNERS_UNCERTAIN, camera_problem)
+            yield Notice(Event.FAR_CORNERS_UNCERTAIN)
         elif self._auto and self._too_uncertain(track):
             yield Notice(Event.OFFSET_UNCERTAIN, f"±{estimate.offset.sigma_m * 1000:.0f} mm")
         elif track.blind_cameras:
             yield Notice(Event.CAMERA_BLIND, camera_problem or ", ".join(track.blind_cameras))
+
+    def _hardened(self, notice: Notice, camera_problem: str) -> Notice:
+        """A hold ends by itself, which must not follow a camera's failure."""
+        failed = self._auto and camera_problem and notice.action is Action.HOLD
+        return Notice(Event.CAMERAS_LOST, camera_problem) if failed else notice
 
     def _too_uncertain(self, track: Track) -> bool:
         """Judged where the cameras have done all that they can."""

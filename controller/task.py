@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 from cranepilot.controller.crane import Crane
 from cranepilot.controller.settings import PilotSettings
 from cranepilot.core.container import HOLE_SPACING_ALONG_M
-from cranepilot.hal.messages import Job, Status
+from cranepilot.hal.messages import Job, Locks, Status
 
 _SHORTEST_ROPE_M = 1.0
 _BOX_HEIGHTS_M = (1.0, 3.5)
@@ -45,6 +45,10 @@ class Task:
     @property
     def stacking(self) -> bool:
         return self.job in _STACKING
+
+    def has_no_advice(self, status: Status) -> bool:
+        """An offset from the spreader's own plane would overstate the room under a carried box."""
+        return self.settings.mode == "advisory" and status.locks is Locks.LOCKED
 
     def misfit(self, status: Status) -> str:
         """What makes a status unusable for this move, if anything."""

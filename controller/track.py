@@ -8,7 +8,7 @@ from cranepilot.controller.motion import Motion
 from cranepilot.controller.settings import PilotSettings
 from cranepilot.controller.task import Load
 from cranepilot.core.arrays import Floats
-from cranepilot.core.container import CORNER_SIGNS
+from cranepilot.core.container import CORNER_SIGNS, WIDTH_M
 from cranepilot.hal.codec import Received
 from cranepilot.hal.messages import Quality, Status
 from cranepilot.vision.lockholes.geometry import HoleGeometry
@@ -32,6 +32,7 @@ class Track:
         self._found_s = self._low_s = self.sway_believed_s = -math.inf
         self._ends_seen_s: dict[float, float] = {}
         self._cameras_seen_s: dict[str, float] = {}
+        self._corners_seen_s = [-math.inf] * len(CORNER_SIGNS)
         ends = [camera.end for camera in geometry.rig.values()]
         self.has_lone_camera = 1 in (ends.count(1), ends.count(-1))  # at one of the ends
         self.estimate: Estimate | None = None
@@ -85,6 +86,13 @@ class Track:
         self._cameras_seen_s |= {sighting.camera: now_s for sighting in believed}
         estimate = self._estimator.estimate(now_s)
         unseen_s = now_s - max(self._ends_seen_s.values())
+        if settings.mode == "advisory":
+            # No supervisor doubts these offsets. One hole leaves the yaw free, and a person may move on to another box.
+            for sighting in believed:
+                self._corners_seen_s[sighting.corner] = now_s
+            unseen_s = now_s - sorted(self._corners_seen_s)[-2]
+            if max(abs(estimate.offset.x_m), abs(estimate.offset.y_m)) > WIDTH_M / 2:
+                unseen_s = math.inf
         early_m = _HIDDEN_EARLY_M if self.load else (settings.hover_m - settings.hidden_below_m) / 2
         if estimate.gap_m < settings.hidden_below_m + early_m:
             self._low_s = now_s

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from cranepilot.controller.settings import TICK_S
 from cranepilot.controller.tick import Tick
-from cranepilot.hal.cameras.frame import Camera, Frame
+from cranepilot.hal.cameras.frame import Camera, Frame, StillFrame
 from cranepilot.hal.cameras.health import CheckedCamera
 from cranepilot.hal.cameras.settings import HealthSettings
 from cranepilot.hal.clock import Clock
@@ -69,6 +69,7 @@ class WatchedCamera:
     ) -> None:
         self._camera, self._spells, self._clock = camera, spells, clock
         self._checked = CheckedCamera(camera, health, size_px, clock)
+        self._judges_pixels = health.check_frozen
         self.problem = ""
 
     def latest(self) -> Frame | None:
@@ -76,7 +77,9 @@ class WatchedCamera:
         if not (self.problem or any(each.start_s <= now_s < each.end_s + _CHECKED_AFTER_S for each in self._spells)):
             return self._camera.latest()
         frame = self._checked.latest()
-        self.problem = self._checked.problem
+        # Only a spoilt frame is a still, and a modelled move assumes that the checks would have caught it.
+        assumed = not self._judges_pixels and isinstance(frame, StillFrame)
+        self.problem = "the picture is frozen or black" if assumed else self._checked.problem
         return frame
 
 

@@ -49,3 +49,13 @@ def test_once_stopped_it_commands_nothing():
     running.service.stop()
     command = running.hear(ASKING)
     assert (command.drive, command.event) == (False, Event.SHUTTING_DOWN)
+
+
+@pytest.mark.parametrize("signal", ["emergency_stop", "joystick_override", "own_anti_sway"])
+def test_consent_that_only_dips_for_a_takeover_is_no_new_request(signal):
+    running = Running(released=True)
+    running.hear(ASKING)
+    running.hear(replace(LET_GO, **{signal: True}), 40)
+    assert not running.hear(ASKING, 40).drive
+    running.hear(LET_GO)
+    assert running.hear(ASKING).drive

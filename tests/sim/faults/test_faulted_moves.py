@@ -60,18 +60,18 @@ def test_it_stops_in_time_says_why_and_stays_stopped(name, words):
     assert not any(tick.command.drive for tick in ticks if tick.time_s > 2.2)
 
 
-def test_cameras_that_come_back_too_late_start_nothing():
-    result, ticks = move({"name": "cameras-black", "after_s": 2.02, "for_s": 5})
-    assert (result.outcome, result.states[-2:]) == ("refused", ("hold", "fault"))
+def test_cameras_that_come_back_start_nothing():
+    result, ticks = move({"name": "cameras-black", "after_s": 2.02, "for_s": 1})
+    assert (result.outcome, ticks[-1].command.event) == ("refused", Event.CAMERAS_LOST)
     assert 170 < result.stop_ms <= 300
-    assert ticks[-1].time_s >= 10
+    assert ticks[-1].time_s >= 6
 
 
 def test_frozen_pixels_are_noticed_by_the_checks_that_production_uses(networks):
     scenario = Scenario(rig="diagonal", faults=[{"name": "cameras-frozen", "after_s": 1.5}], time_limit_s=2.2)
     ticks = []
     result = run_move(scenario, 0, on_tick=lambda tick, *_: ticks.append(tick), networks=networks)
-    assert (result.states[-1], result.stop_ms <= 300) == ("hold", True)
+    assert (result.states[-1], result.stop_ms <= 300) == ("fault", True)
     assert ticks[-1].inputs.camera_problem.count("the picture is frozen") == 2
 
 
@@ -94,10 +94,10 @@ def test_asked_anew_after_a_restart_it_lands():
 
 
 class Forgetful(VirtualPlc):
-    """It gives consent back as soon as the trouble is over."""
+    """It gives consent back a moment after the trouble is over."""
 
     def scan(self, io, messages):
-        self._tripped = False
+        self._tripped &= io.time_s < 2.5
         return super().scan(io, messages)
 
 
@@ -136,5 +136,5 @@ def test_a_pin_that_sticks_under_a_hanging_box_is_no_touchdown():
 @pytest.mark.parametrize("name", ["camera-frozen", "camera-black", "camera-late"])
 def test_a_rig_with_no_camera_to_spare_stops_in_time(name):
     result = run_move(Scenario(rig="diagonal", faults=(Fault(name=name),)), 0, modelled_sensors)
-    assert (result.outcome, result.states[-2:]) == ("refused", ("hold", "fault"))
+    assert (result.outcome, result.states[-1]) == ("refused", "fault")
     assert result.stop_ms <= 300
