@@ -23,12 +23,14 @@ def run_loop(
     timeout_s: float = TIMEOUT_S,
     link_problem: Callable[[], str] = str,
     camera_problem: Callable[[], str] = str,
+    sender: Sender[Command] | None = None,
 ) -> Iterator[tuple[Tick, list[Frame]]]:
     """Yield each tick, once its command is sent, with the frames that were new in it, until the caller stops.
 
-    The last two say what is wrong with the hardware, if anything, so that the pilot can tell the operator.
+    The two problems say what is wrong with the hardware, if anything, so that the pilot can tell the operator.
+    A caller that must have the last word, on the same counter, passes its own `sender`.
     """
-    sender, receiver = Sender(Command), Receiver(Status, timeout_s)
+    sender, receiver = sender or Sender(Command), Receiver(Status, timeout_s)
     due_s = clock.now_s()
     while True:
         frames = [frame for camera in cameras if (frame := camera.latest())]
