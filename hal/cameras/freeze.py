@@ -28,27 +28,31 @@ class FreezeWatch:
         self._previous: Image | None = None
         self._change: Floats | None = None
         self._motions: deque[float] = deque(maxlen=3)
-        self._live_s = 0.0
+        self._live_s = self._changed_s = 0.0
         self._signs_needed = 0
         self._least_motion = _FAINT_LEVELS
 
     def is_live(self, small: Image, time_s: float) -> bool:
         """False from the first doubtful frame. `frozen` follows when the doubt lasts."""
-        if self._shows_life(small):
+        if self._shows_life(small, time_s):
             self._live_s, self.frozen, self._least_motion = time_s, False, _FAINT_LEVELS
             return True
         if not self.frozen and time_s - self._live_s > _FROZEN_AFTER_S:
             self.frozen, self._signs_needed = True, _SIGNS_TO_THAW
         return False
 
-    def _shows_life(self, small: Image) -> bool:
+    def _shows_life(self, small: Image, time_s: float) -> bool:
         previous, self._previous = self._previous, small
         if previous is None:
             return True
         change = difference(small, previous)
         levels = amount(change)
         if levels < _REPEAT_LEVELS:
+            # Key frames must not add up to a thaw, but the frames of a camera that pads its rate must.
+            if self.frozen and time_s - self._changed_s > _FROZEN_AFTER_S:
+                self._signs_needed = _SIGNS_TO_THAW
             return False
+        self._changed_s = time_s
         before, self._change = self._change, change
         moved = levels if levels > _BEYOND_CODEC_LEVELS else motion(change, small)
         usual = min(self._motions, default=0.0)

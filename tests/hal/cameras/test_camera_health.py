@@ -131,6 +131,21 @@ def test_a_camera_that_pads_its_rate_loses_only_the_copies(kit):
     assert bench.camera.problem == ""
 
 
+@pytest.mark.parametrize("period", [5, 20])
+def test_a_still_picture_that_pulses_at_each_key_frame_stays_frozen(kit, period):
+    still = kit.picture(0)
+    key = cv2.add(still, 3 * GRAIN[:192, :320], dtype=cv2.CV_8U)
+    bench = Bench(kit.size_px)
+    assert bench.play([key if index % period == period - 1 else still for index in range(100)]) == "." + "x" * 99
+    assert "frozen" in bench.camera.problem
+
+
+def test_a_camera_that_pads_its_rate_thaws(kit):
+    bench = Bench(kit.size_px)
+    bench.play([kit.picture(0)] * 6)
+    assert bench.play([kit.picture(1 + index // 2) for index in range(8)]) == "xxxx.x.x"
+
+
 def test_checks_can_be_turned_off():
     bench = Bench(check_frozen=False, min_contrast=0, min_sharpness=0)
     assert bench.play([np.zeros((320, 576, 3), np.uint8)] * 5) == "....."
