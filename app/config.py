@@ -1,6 +1,7 @@
 """`crane.toml`: all that `cranepilot run` needs to know about one crane."""
 
 from collections import Counter
+from collections.abc import Hashable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from pydantic import Field
 from cranepilot.controller.settings import PilotSettings
 from cranepilot.core.errors import InputError
 from cranepilot.core.settings import Settings, read_toml
+from cranepilot.hal.cameras.opening import is_recording, source_key
 from cranepilot.hal.cameras.settings import CameraSettings
 from cranepilot.hal.links.settings import LinkSettings
 from cranepilot.vision.rig import BUILT_IN_RIGS, Rig, load_rig
@@ -41,4 +43,29 @@ def read_config(path: Path) -> Config:
     for name in rig:
         if counts[name] != 1:
             raise InputError(f"{path}: camera: there are {counts[name]} named {name!r}; give one for each in the rig")
+    _check_sources_differ(settings, path)
+    if settings.pilot.mode == "auto":
+        _check_fit_to_drive(settings, path)
     return Config(settings, rig, folder)
+
+
+def _check_sources_differ(settings: CraneFile, path: Path) -> None:
+    names: dict[Hashable, str] = {}
+    for camera in settings.camera:
+        first = names.setdefault(source_key(camera, path.parent), camera.name)
+        if first != camera.name:
+            raise InputError(f"{path}: camera: {first!r} and {camera.name!r} have the same source; give each its own")
+
+
+def _check_fit_to_drive(settings: CraneFile, path: Path) -> None:
+    for camera in settings.camera:
+        if is_recording(camera, path.parent):
+            raise InputError(
+                f"{path}: camera: the source of {camera.name!r} is a recording, and auto mode must not steer by one; "
+                'give a live camera, or set mode = "advisory"'
+            )
+    if not settings.pilot.crane.model_fields_set:
+        raise InputError(
+            f"{path}: pilot: auto mode needs this crane's data sheet in [pilot.crane]; "
+            "`cranepilot scenario pick` writes a file that explains every key"
+        )

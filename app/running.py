@@ -2,8 +2,8 @@
 
 import gc
 import sys
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Collection, Iterator
+from contextlib import ExitStack, contextmanager
 from functools import partial
 
 import cv2
@@ -12,17 +12,22 @@ from cranepilot.app import systemd
 from cranepilot.app.config import Config
 from cranepilot.app.journal import Journal
 from cranepilot.app.timing import Durations
+from cranepilot.controller.events import Event
 from cranepilot.controller.loop import run_loop
 from cranepilot.controller.pacing import PacedClock
 from cranepilot.controller.service import Service
-from cranepilot.hal.cameras.health import CheckedCamera
-from cranepilot.hal.cameras.opening import open_reader
-from cranepilot.hal.cameras.reader import DeliveredFrame, Reader
+from cranepilot.controller.settings import TICK_S
+from cranepilot.hal.cameras.opening import LiveCamera, open_camera
+from cranepilot.hal.cameras.reader import DeliveredFrame
 from cranepilot.hal.clock import WallClock
+from cranepilot.hal.codec import Sender
+from cranepilot.hal.links.link import Link
 from cranepilot.hal.links.settings import open_link
+from cranepilot.hal.messages import Command, State
 from cranepilot.vision.lockholes.background import BackgroundSearch
 from cranepilot.vision.lockholes.networks import Networks
 from cranepilot.vision.lockholes.tracker import LockholeTracker
+from cranepilot.vision.rig import BUILT_IN_RIGS
 
 _LAST_TICKS = 3  # the stop is sent this often, in case a cycle is lost
 _WATCHDOG_TICKS = 5
@@ -39,18 +44,16 @@ def run_crane(config: Config, journal: Journal, should_stop: Callable[[], bool])
         latencies.add(wall.now_s() - delivered_s)
 
     with ExitStack() as stack:
-        readers, cameras = list[Reader](), dict[str, CheckedCamera]()
-        for camera in settings.camera:
-            size_px = rig[camera.name].lens.size_px
-            readers.append(reader := stack.enter_context(open_reader(camera, size_px, wall, config.folder)))
-            cameras[camera.name] = CheckedCamera(reader, camera, size_px, wall, _problem_of(reader))
+        cameras = {
+            camera.name: stack.enter_context(open_camera(camera, rig[camera.name].lens.size_px, wall, config.folder))
+            for camera in settings.camera
+        }
         trackers = LockholeTracker(rig, networks), LockholeTracker(rig, networks)
         perception = stack.enter_context(BackgroundSearch(rig, *trackers))
         link = stack.enter_context(open_link(settings.link))
-        service, clock = (
-            Service(rig, settings.pilot),
-            PacedClock(wall, lambda: _frames_ready(readers, cameras.values())),
-        )
+        sender = Sender(Command)
+        stack.enter_context(_stopping_on_error(link, sender, wall, journal))
+        service, clock = Service(rig, settings.pilot), PacedClock(wall, partial(_frames_ready, cameras.values()))
 
         def camera_problem() -> str:
             return "; ".join(f"{name}: {camera.problem}" for name, camera in cameras.items() if camera.problem)
@@ -59,6 +62,9 @@ def run_crane(config: Config, journal: Journal, should_stop: Callable[[], bool])
         cv2.setNumThreads(0)  # handing such small jobs to a pool only adds waiting
         gc.freeze()  # a full collection of all that was imported would take longer than a tick
         journal.say("started", f"Running in {settings.pilot.mode} mode over {link.name}")
+        if settings.rig in BUILT_IN_RIGS:
+            text = f"The built-in rig {settings.rig} is the simulator's calibration. On a crane, give your own rig file"
+            journal.say("warning", text)
         systemd.notify("READY=1")
         last_ticks = 0
         loop = run_loop(
@@ -70,12 +76,14 @@ def run_crane(config: Config, journal: Journal, should_stop: Callable[[], bool])
             settings.link.timeout_s,
             lambda: link.problem,
             camera_problem,
+            sender,
         )
         for count, (tick, frames) in enumerate(loop):
             ticks.add(wall.now_s() - clock.woke_s)
             if delivered_s := [frame.delivered_s for frame in frames if isinstance(frame, DeliveredFrame)]:
                 link.when_sent(partial(note_latency, min(delivered_s)))
             problems = {f"camera {name}": camera.problem for name, camera in cameras.items()}
+            problems["search"] = perception.problem
             journal.note(tick, {"link": "" if tick.inputs.status else tick.inputs.link_problem or "silent"} | problems)
             if count % _WATCHDOG_TICKS == 0:
                 systemd.notify("WATCHDOG=1")
@@ -88,11 +96,20 @@ def run_crane(config: Config, journal: Journal, should_stop: Callable[[], bool])
     journal.say("stopped", "Stopped cleanly", tick_ms=ticks.summary_ms(), latency_ms=latencies.summary_ms())
 
 
-def _problem_of(reader: Reader) -> Callable[[], str]:
-    return lambda: reader.problem
+@contextmanager
+def _stopping_on_error(link: Link, sender: Sender[Command], wall: WallClock, journal: Journal) -> Iterator[None]:
+    """Otherwise the crane would follow the last set-points until the PLC's time-out. It trusts no part of the pilot."""
+    try:
+        yield
+    except Exception as error:
+        journal.say("crashed", f"The controller stops after an error of its own: {error!r}", state="fault")
+        for _ in range(_LAST_TICKS):
+            link.send(sender.pack(Command(state=State.FAULT, event=Event.SHUTTING_DOWN), wall.now_s()))
+            wall.wait_until(wall.now_s() + TICK_S)
+        raise
 
 
-def _frames_ready(readers: Sequence[Reader], cameras: Iterable[CheckedCamera]) -> bool:
+def _frames_ready(cameras: Collection[LiveCamera]) -> bool:
     """A camera that is away or unfit is not waited for."""
-    working = [reader for reader, camera in zip(readers, cameras, strict=True) if not camera.problem]
-    return all(reader.has_news for reader in working) if working else any(reader.has_news for reader in readers)
+    working = [camera for camera in cameras if not camera.problem]
+    return all(camera.has_news for camera in working) if working else any(camera.has_news for camera in cameras)

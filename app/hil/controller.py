@@ -42,6 +42,8 @@ class Controller:
     @property
     def crash(self) -> str:
         """Empty unless it has ended unasked."""
+        if last_words := [str(row["text"]) for row in self.rows if row["event"] == "crashed"]:
+            return last_words[0]
         status = None if self._killed else self._process.poll()
         return "" if status is None else f"The controller's process ended unasked, with status {status}"
 

@@ -13,11 +13,12 @@ def link_toml(link: LinkSettings) -> str:
 
 
 def pilot_toml(scenario: Scenario, link: LinkSettings, urls: Mapping[str, str], delay_s: float) -> str:
+    crane = scenario.pilot.crane.model_dump(mode="json")  # whole, as auto mode takes no crane for granted
     return tomlkit.dumps(
         {
             "rig": scenario.rig,
             "link": link.model_dump(mode="json", exclude_defaults=True),
             "camera": [{"name": name, "source": url, "delay_s": delay_s} for name, url in urls.items()],
-            "pilot": scenario.pilot.model_dump(mode="json", exclude_defaults=True),
+            "pilot": scenario.pilot.model_dump(mode="json", exclude_defaults=True) | {"crane": crane},
         }
     )

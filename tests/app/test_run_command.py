@@ -107,6 +107,7 @@ def test_sigterm_sends_a_stop_and_ends_with_the_timings(advised):
     assert (last.state, last.speeds, last.quality) == (State.FAULT, STOPPED, Quality.NONE)
     assert all({"time", "state", "event", "text"} <= set(row) for row in rows)
     assert (rows[0]["event"], rows[-1]["event"]) == ("started", "stopped")
+    assert (rows[1]["event"], "simulator's calibration" in rows[1]["text"]) == ("warning", True)
     for figures_ms in (rows[-1]["tick_ms"], rows[-1]["latency_ms"]):
         assert 0 < figures_ms["p50"] <= figures_ms["p99"] <= figures_ms["max"]
 
@@ -131,6 +132,8 @@ def test_the_example_is_valid_and_advisory():
         ('mode = "advisory"', 'mode = "automatic"', "crane.toml: pilot mode"),
         ('name = "rear_right"', 'name = "rear_left"', "the rig has no camera 'rear_left'"),
         ('name = "rear_right"', 'name = "front_left"', "there are 2 named 'front_left'"),
+        ("viewer:PASSWORD@192.0.2.12/", "admin:PASSWORD2@192.0.2.11:554/", "have the same source"),
+        ('mode = "advisory"', 'mode = "auto"', "data sheet in [pilot.crane]"),
         ("rtsp://", "rtps://", "unknown kind of URL"),
         ('stream1"', "stream1", "not valid TOML"),
     ],

@@ -1,5 +1,6 @@
 """Perception for a loop in real time. A search outlasts the link's time-out, so it runs beside the ticks."""
 
+import traceback
 from collections import deque
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -24,6 +25,7 @@ class BackgroundSearch:
         self._worker = ThreadPoolExecutor(1, "search")
         self._search: tuple[int, Future[Observation]] | None = None  # with the size that it looks for
         self._behind: deque[Sequence[Frame]] = deque(maxlen=_MOST_TICKS_BEHIND)
+        self.problem = ""  # why the last search broke off, in words that stay the same while the cause does
 
     def __enter__(self) -> Self:
         return self
@@ -41,13 +43,22 @@ class BackgroundSearch:
             if not search.done():
                 self._behind.append(frames)
                 return found
-            found, self._search = search.result(), None
+            found, self._search = self._result(search), None
             if found.sightings:
                 fresh = searched_ft == size_ft and frames[0].time_s - found.sightings[-1].time_s < _STALE_S
                 return found if fresh else Observation()
         self._behind.clear()
         self._search = size_ft, self._worker.submit(self._find, frames, size_ft, least_depth_m)
         return found
+
+    def _result(self, search: Future[Observation]) -> Observation:
+        """One bad picture must not end the program: the next search starts afresh."""
+        if error := search.exception():
+            place = traceback.extract_tb(error.__traceback__)[-1]
+            self.problem = f"the search broke off with {type(error).__name__} in {place.name}, line {place.lineno}"
+            return Observation(reason=self.problem)
+        self.problem = ""
+        return search.result()
 
     def _find(self, frames: Sequence[Frame], size_ft: int, least_depth_m: float) -> Observation:
         """Search, then follow the holes through the frames that came meanwhile: the spreader has moved on."""
