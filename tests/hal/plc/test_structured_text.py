@@ -56,20 +56,38 @@ def signals(packets):
     return decoded
 
 
-def test_the_self_test_passes(plc):
+def self_test(plc, scan_ms=20):
+    """Scans come seldom once the watchdog is due, which is quicker."""
     program = plc.new("CranepilotSelfTest")
-    for _ in range(2):
-        plc.call("CranepilotSelfTest", program)
-    assert (program["passed"], program["failed_check"]) == (True, 0)
+    for plc.time_ms in (*range(0, 200, scan_ms), *range(1000, 60000, 2000), 60000, 61000, 61020):
+        assert program["finished"] == (plc.time_ms > 61000)
+        if plc.call("CranepilotSelfTest", program)["failed_check"]:
+            break
+    return program["passed"], program["failed_check"]
+
+
+@pytest.mark.parametrize("scan_ms", [7, 200])
+def test_the_self_test_passes(plc, scan_ms):
+    assert self_test(plc, scan_ms) == (True, 0)
 
 
 @pytest.mark.parametrize(
-    ("right", "wrong"), [("16#EDB88320", "16#EDB88321"), ("* 0.1;", "* 1.0;"), ("code_at := 1", "code_at := 0")]
+    ("right", "wrong"),
+    [
+        ("16#EDB88320", "16#EDB88321"),
+        ("* 0.1;", "* 1.0;"),
+        ("code_at := 1", "code_at := 0"),
+        ("PT := TIMEOUT_TIME", "PT := T#2m"),
+        ("PT := TIMEOUT_TIME", "PT := T#50ms"),
+        ("(now_ms + 1) MOD", "(now_ms + 2) MOD"),
+        ("(now_ms + 1) MOD", "now_ms MOD"),
+        ("running(IN := FALSE, PT := T#2m);", ""),
+    ],
 )
 def test_the_self_test_notices_a_wrong_block(source, right, wrong):
-    broken = Plc(source.replace(right, wrong))
-    program = broken.call("CranepilotSelfTest", broken.new("CranepilotSelfTest"))
-    assert (program["passed"], program["failed_check"] > 0) == (False, True)
+    assert right in source
+    passed, failed_check = self_test(Plc(source.replace(right, wrong)))
+    assert (passed, failed_check > 0) == (False, True)
 
 
 @pytest.mark.parametrize(
@@ -192,9 +210,10 @@ def test_the_clock_keeps_time_as_it_wraps(plc):
 
 def test_the_example_shows_offsets_and_sends_only_the_size(plc):
     program, receiver, changes = plc.new("CranepilotAdvisory"), Receiver(Status), Changes(STATUS)
+    assert program["spreader_ft"] == 0
     for index, octets in enumerate(cycles(3)):
         plc.time_ms = 50 * index
-        plc.call("CranepilotAdvisory", program, from_pilot=to_registers(octets))
+        plc.call("CranepilotAdvisory", program, from_pilot=to_registers(octets), spreader_ft=45)
         heard = receiver.poll(changes.packets(program["to_pilot"]), 0.05 * index)
     assert (program["show_offsets"], program["x_mm"]) == (True, pytest.approx(12.3))
-    assert heard.message == Status(size_ft=40)
+    assert heard.message == Status(size_ft=45)
