@@ -8,6 +8,7 @@ import pytest
 from pymodbus.framer import FramerRTU, FramerSocket
 
 from cranepilot.hal.codec import Receiver, Sender
+from cranepilot.hal.links import modbus_client
 from cranepilot.hal.links.blocks import Block
 from cranepilot.hal.links.can import CanWire
 from cranepilot.hal.links.modbus import Channel, to_registers
@@ -37,6 +38,29 @@ class Memory:
         self.data = b""
 
 
+class Server:
+    """Gives the stream's bytes as the answer to a client's next request. It is also the clock, so no wait is real."""
+
+    def __init__(self, stream, tcp):
+        self._stream, self._tcp, self._answer, self._time_s = stream, tcp, b"", 0.0
+
+    def monotonic(self):
+        return self._time_s
+
+    def read(self, wait_s):
+        answer, self._answer = self._answer, b""
+        self._time_s += 0 if answer else 1.01 * wait_s
+        return answer
+
+    def write(self, request):
+        self._answer = answer = self._stream.read(0)
+        if self._tcp and len(answer) >= 2:  # from transaction 1 to the request's, keeping any damage
+            self._answer = bytes([answer[0] ^ request[0], answer[1] ^ request[1] ^ 1]) + answer[2:]
+
+    def close(self):
+        self._stream.close()
+
+
 def slcan(stream):
     bus = SlcanBus("loop://")
     bus.stream = stream
@@ -57,11 +81,22 @@ def modbus(stream, gap_s, framer):
     return RtuServer(Channel(stream, True, gap_s), Registers(STATUS, COMMAND, 1), 1), request
 
 
+def client(stream, gap_s, framer):
+    def answer(block):
+        values = to_registers(block.ljust(32, b"\0")[:32])
+        return framer.intern_encode(struct.pack(">BBB16H", 1, 3, 32, *values), 1)
+
+    modbus_client.time = server = Server(stream, tcp=gap_s is None)
+    return modbus_client.Client(Channel(server, False, gap_s), STATUS, COMMAND, 1, 0, 0.002), answer
+
+
 LINKS = {
     "can": slcan,
     "serial": serial,
-    "modbus-tcp": lambda stream: modbus(stream, None, FramerSocket(True, None)),
-    "modbus-rtu": lambda stream: modbus(stream, 0, FramerRTU(True, None)),
+    "modbus-tcp-server": lambda stream: modbus(stream, None, FramerSocket(True, None)),
+    "modbus-rtu-server": lambda stream: modbus(stream, 0, FramerRTU(True, None)),
+    "modbus-tcp-client": lambda stream: client(stream, None, FramerSocket(False, None)),
+    "modbus-rtu-client": lambda stream: client(stream, 0, FramerRTU(False, None)),
 }
 
 
@@ -82,7 +117,8 @@ def spoilt(data, rng):
 
 
 @pytest.mark.parametrize("name", LINKS)
-def test_noise_brings_no_crash_no_hang_and_no_wrong_offset(name, any_message):
+def test_noise_brings_no_crash_no_hang_and_no_wrong_offset(name, any_message, monkeypatch):
+    monkeypatch.setattr(modbus_client, "time", modbus_client.time)  # to be put back after `client`
     rng, stream, sender, receiver = random.Random(name), Memory(), Sender(Command), Receiver(Command)
     wire, on_the_wire = LINKS[name](stream)
     commands = [any_message(Command, rng) for _ in range(256)]
@@ -91,7 +127,7 @@ def test_noise_brings_no_crash_no_hang_and_no_wrong_offset(name, any_message):
 
     def hear(data):
         stream.data = data
-        received = receiver.poll(wire.receive(0 if data else 1e-6), 0)
+        received = receiver.poll(wire.receive(0 if data and "client" not in name else 1e-6), 0)
         return received and received.message
 
     newest, index = None, 0
