@@ -20,4 +20,6 @@ def move_text(move: MoveResult) -> str:
         text += f", touching down {move.touchdown_error_mm:.1f} mm off at {move.touchdown_speed_mps:.2f} m/s"
     if move.stop_ms is not None:
         text += f", told to stop {move.stop_ms} ms after the fault"
+    if move.faults_not_begun:
+        text += f"; {', '.join(move.faults_not_begun)} never began"
     return f"{text}. {move.reason}".strip()

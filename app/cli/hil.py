@@ -112,7 +112,7 @@ def _run_bench(plan: "Plan", junit: Path | None, headless: bool, as_json: bool) 
     if result.punctuality.complaint:
         note(result.punctuality.complaint)
     emit(result_row(result), result_text(result), as_json)
-    return result.move.outcome == "done"
+    return result.move.outcome == "done" and not result.move.faults_not_begun
 
 
 def _be_plc(config: Path, host: str, io_port: int | None) -> None:

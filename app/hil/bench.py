@@ -19,6 +19,7 @@ from cranepilot.core.errors import InputError
 from cranepilot.core.files import replacing
 from cranepilot.hal.links.link import Link
 from cranepilot.hal.links.live import LiveLink
+from cranepilot.hal.links.settings import LinkSettings
 from cranepilot.hal.messages import Command
 from cranepilot.sim.hil.cabinet import Cabinet
 from cranepilot.sim.hil.cable import LOOPBACK, Cable, free_port, own_cable
@@ -46,7 +47,7 @@ Percentiles = dict[str, float] | None
 @dataclass(frozen=True)
 class BenchResult:
     move: MoveResult
-    link: str
+    link: LinkSettings
     punctuality: Punctuality
     tick_ms: Percentiles = None  # known only of a controller that ran here
     latency_ms: Percentiles = None
@@ -84,7 +85,7 @@ class Bench:
                 self._controller.stop()  # first, so that it does not report the rest going away
         move = self._explained(move, realtime.punctuality)
         last_row = self._controller.last_row if self._controller else {}
-        return BenchResult(move, cable.plc.kind, realtime.punctuality, *map(last_row.get, ("tick_ms", "latency_ms")))
+        return BenchResult(move, cable.plc, realtime.punctuality, *map(last_row.get, ("tick_ms", "latency_ms")))
 
     def kill(self, dead: bool) -> None:
         assert self._controller
@@ -160,6 +161,6 @@ class Bench:
             faults = [row["reason"] for row in controller.rows if (row["event"], row["state"]) == ("state", "fault")]
             if move.outcome in ("refused", "failed"):
                 reason = controller.crash or next(iter(faults), reason)
-        if move.outcome != "done" and punctuality.complaint:
+        if move.outcome in ("refused", "failed") and punctuality.complaint:
             reason = f"{punctuality.complaint}. This ending says nothing about the controller: {reason}"
         return replace(move, states=states, reason=reason)

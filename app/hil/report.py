@@ -6,15 +6,17 @@ from xml.etree.ElementTree import Element, SubElement
 from cranepilot.app.hil.bench import BenchResult
 from cranepilot.app.reports.junit import suites_xml
 from cranepilot.app.words import move_text
+from cranepilot.controller.settings import PilotSettings
+from cranepilot.hal.codec import TIMEOUT_S
 from cranepilot.sim.scenario import Scenario
 
-_STOP_WITHIN_MS = {"link": 200, "controller": 200, "camera": 300}
+_LINK_STOP_MS, _CAMERA_STOP_MS = 200, 300  # at the default time-outs
 
 
 def result_row(result: BenchResult) -> dict[str, object]:
     punctuality = result.punctuality
     return asdict(result.move) | {
-        "link": result.link,
+        "link": result.link.kind,
         "tick_ms": result.tick_ms,
         "latency_ms": result.latency_ms,
         "real_time": not punctuality.complaint,
@@ -32,21 +34,33 @@ def result_text(result: BenchResult) -> str:
 
 
 def result_junit(result: BenchResult, name: str, scenario: Scenario) -> str:
-    """A move with faults passes by stopping safely and in time. A slow computer makes an error, not a failure."""
+    """A move with faults passes if they begin and it stops safely and in time. No slow computer excuses `unsafe`."""
     move, root = result.move, Element("testsuites", name="cranepilot")
-    suite = SubElement(root, "testsuite", name=f"hil {name} over {result.link}")
+    suite = SubElement(root, "testsuite", name=f"hil {name} over {result.link.kind}")
 
-    def case(title: str, passed: bool, text: str, time_s: float = 0) -> None:
+    def case(title: str, passed: bool, text: str, time_s: float = 0, excusable: bool = True) -> None:
         element = SubElement(suite, "testcase", classname=name, name=title, time=str(time_s))
         if not passed:
-            complaint = result.punctuality.complaint
-            SubElement(element, "error" if complaint else "failure", message=complaint or text)
+            excuse = result.punctuality.complaint if excusable else ""
+            SubElement(element, "error" if excuse else "failure", message=excuse or text)
         SubElement(element, "system-out").text = text
 
-    passed = move.outcome != "unsafe" if scenario.faults else move.outcome == "done"
-    case(f"seed {move.seed}", passed, result_text(result), move.wall_s)
+    safe = move.outcome != "unsafe"
+    passed = safe if scenario.faults else move.outcome == "done"
+    case(f"seed {move.seed}", passed, result_text(result), move.wall_s, excusable=safe)
+    for fault in dict.fromkeys(fault.name for fault in scenario.faults):
+        began = fault not in move.faults_not_begun
+        case(f"fault {fault}", began, "It began" if began else "It never began; check its state, job and after_s")
+    limits_ms = _stop_limits_ms(result.link.timeout_s, scenario.pilot)
     parts = {fault.kind.part for fault in scenario.faults}
-    if move.stop_ms is not None and parts <= set(_STOP_WITHIN_MS):
-        limit_ms = max(_STOP_WITHIN_MS[part] for part in parts)
+    if move.stop_ms is not None and parts <= set(limits_ms):
+        limit_ms = max(limits_ms[part] for part in parts)
         case("stop", move.stop_ms <= limit_ms, f"{move.stop_ms} ms after the fault; wanted {limit_ms} ms or less")
     return suites_xml(root)
+
+
+def _stop_limits_ms(timeout_s: float, pilot: PilotSettings) -> dict[str, int]:
+    """A stop waits for a time-out, so its limit grows by as much as that was raised."""
+    link_ms = _LINK_STOP_MS + max(0, round(1000 * (timeout_s - TIMEOUT_S)))
+    camera_ms = _CAMERA_STOP_MS + max(0, round(1000 * (pilot.stale_vision_s - PilotSettings().stale_vision_s)))
+    return {"link": link_ms, "controller": link_ms, "camera": camera_ms}

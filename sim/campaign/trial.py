@@ -6,7 +6,7 @@ from pathlib import Path
 
 from cranepilot.core.errors import InputError
 from cranepilot.sim.campaign.campaign import Campaign
-from cranepilot.sim.campaign.checks import Check, threshold_checks
+from cranepilot.sim.campaign.checks import Check, fault_checks, threshold_checks
 from cranepilot.sim.campaign.figures import Figures, done
 from cranepilot.sim.campaign.regression import read_base, regression_checks, require_pairs
 from cranepilot.sim.campaign.thresholds import Thresholds
@@ -71,6 +71,7 @@ class Trial:
         checks = [Check("Finished", f"{len(moves)} of {wanted} moves", "all", False)] if len(moves) < wanted else []
         if moves:
             checks += threshold_checks(Figures(moves), self.thresholds)
+            checks += fault_checks(moves, self.campaign.scenario.faults)
         return checks + (regression_checks(self._base, moves) if self.against else [])
 
     @property

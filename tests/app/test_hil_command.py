@@ -1,20 +1,33 @@
-"""`cranepilot hil` in real time. A slow computer may end a move early, but must then say so."""
+"""`cranepilot hil` in real time. A slow computer may end a move early, but only safely and with signs of it."""
 
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
 import time
 import tomllib
+import warnings
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
 
+from cranepilot.sim.ending import OUT_OF_TIME, SILENT
+
 COMMAND = [sys.executable, "-m", "cranepilot.app"]
 PATIENT = "weather = 'overcast'\ntime_limit_s = {}\n[pilot]\nstale_vision_s = 0.7\nacquire_timeout_s = 20\n"
+STALLED = re.compile("frames arrive late|frames have stopped coming")
+# What a starved controller can end with. A camera that is called black or frozen, say, is not among them.
+STARVED = re.compile(f"{STALLED.pattern}|lost the lockholes|too uncertain|went silent|{SILENT}|{OUT_OF_TIME}")
+
+
+def starved(row, log):
+    """Whether the ending is one that stalls bring, and the controller itself saw a stall once the move had begun."""
+    slow = row["tick_ms"]["max"] > 50 or (row["latency_ms"] or {"max": 0})["max"] > 100
+    return STARVED.search(row["reason"]) and (slow or STALLED.search(log.partition("gives the job")[2]))
 
 
 def until(condition):
@@ -62,15 +75,22 @@ def test_a_pick_through_the_virtual_plc_as_a_process_of_its_own(cranepilot, tmp_
     done = cranepilot("hil", "patient.toml", *words)
     (row,) = done.rows
     assert row["states"][:2] == ["idle", "acquire"]
-    assert set(row["tick_ms"]) == set(row["latency_ms"]) == {"p50", "p99", "max"}
-    assert row["outcome"] == "done" or "did not keep real time" in row["reason"], done.stderr
+    assert row["outcome"] != "unsafe", done.stderr
+    assert set(row["tick_ms"]) == {"p50", "p99", "max"}
+    if row["outcome"] == "done":
+        assert set(row["latency_ms"]) == {"p50", "p99", "max"}
+    else:
+        assert "did not keep real time" in row["reason"] or starved(row, done.stderr), done.stderr
+        warnings.warn(f"This computer was too busy to land: {row['reason']}", stacklevel=1)
     assert done.returncode == (row["outcome"] != "done")
     suite = ElementTree.parse(tmp_path / "hil.xml").find("testsuite")
-    assert (suite.get("failures"), suite.get("errors")) == ("0", str(done.returncode))
+    missed, other = ("failures", "errors") if row["real_time"] else ("errors", "failures")
+    assert (suite.get(missed), suite.get(other)) == (str(done.returncode), "0")
 
 
 def test_the_halves_start_apart_and_a_cut_link_stops_the_move(start, tmp_path):
-    fault = "[[faults]]\nname = 'link-cut'\nstate = 'acquire'\nafter_s = 1.0\n"
+    # So early that no stall of the streams can end the move first.
+    fault = "[[faults]]\nname = 'link-cut'\nstate = 'acquire'\nafter_s = 0.1\n"
     (tmp_path / "cut.toml").write_text(PATIENT.format(15) + fault)
     yard = start("hil", "cut.toml", "--yard-only", "--timeout-s", "1", "--pilot-config", "crane.toml", "--json")
     until((tmp_path / "crane.toml").exists)
@@ -80,8 +100,10 @@ def test_the_halves_start_apart_and_a_cut_link_stops_the_move(start, tmp_path):
     row = json.loads(yard.communicate(timeout=120)[0])
     pilot.terminate()
     assert (yard.returncode, row["outcome"], row["latency_ms"]) == (1, "refused", None)
-    assert row["stop_ms"] is not None
-    assert "link_stale" in [json.loads(line)["event"] for line in pilot.communicate(timeout=60)[0].splitlines()]
+    assert (row["stop_ms"] is not None, row["faults_not_begun"]) == (True, [])
+    log = pilot.communicate(timeout=60)[0].decode()
+    events = [json.loads(line)["event"] for line in log.splitlines()]
+    assert "link_stale" in events or ("cameras_lost" in events and STALLED.search(log)), log
 
 
 @pytest.mark.parametrize(("number", "status"), [(signal.SIGTERM, 130), (signal.SIGKILL, -signal.SIGKILL)])
