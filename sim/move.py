@@ -22,7 +22,6 @@ from cranepilot.sim.desk import Desk
 from cranepilot.sim.ending import Ending
 from cranepilot.sim.faults.injector import Injector
 from cranepilot.sim.faults.lockstep import LockstepBench, Ticks, WatchedCamera, camera_problem, health_settings
-from cranepilot.sim.faults.table import Fault
 from cranepilot.sim.ip_cameras import IpCamera
 from cranepilot.sim.modelled import ModelledPerception
 from cranepilot.sim.physics.yard import STEP_S, Yard
@@ -171,10 +170,5 @@ def conclude(
         x_mm,
         y_mm,
         injector.stop.stop_ms,
-        tuple(fault.name for fault in setup.scenario.faults if _not_begun(fault, injector, states, yard.time_s)),
+        injector.not_begun,
     )
-
-
-def _not_begun(fault: Fault, injector: Injector, states: Sequence[str], time_s: float) -> bool:
-    state, after_s = fault.cue
-    return not injector.began or after_s > time_s or (state is not None and state.name.lower() not in states)

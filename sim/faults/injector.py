@@ -94,6 +94,11 @@ class Injector:
         return bool(self._schedule.begun(self._yard.time_s))
 
     @property
+    def not_begun(self) -> tuple[str, ...]:
+        begun = self._schedule.begun(self._yard.time_s)
+        return tuple(spell.fault.name for spell in self._schedule.spells if spell not in begun)
+
+    @property
     def harm(self) -> str:
         """What the referee cannot know to be unsafe; empty if nothing."""
         return "Moved again after a stop without being asked anew" if self.stop.moved_again else ""
