@@ -94,15 +94,20 @@ def test_asked_anew_after_a_restart_it_lands():
 
 
 class Forgetful(VirtualPlc):
-    """It gives consent back a moment after the trouble is over."""
+    """It gives consent back as soon as the trouble is over."""
+
+    remembers_until_s = 0
 
     def scan(self, io, messages):
-        self._tripped &= io.time_s < 2.5
+        self._tripped &= io.time_s < self.remembers_until_s
         return super().scan(io, messages)
 
 
 def test_a_plc_that_gives_consent_back_by_itself_is_unsafe():
-    result, _ = move({"name": "joystick-override", "after_s": 1}, make_plc=Forgetful)
+    class Slow(Forgetful):
+        remembers_until_s = 2.5  # to the pilot, that is the operator asking anew
+
+    result, _ = move({"name": "joystick-override", "after_s": 1}, make_plc=Slow)
     assert (result.outcome, result.reason) == ("unsafe", "Moved again after a stop without being asked anew")
 
 
@@ -124,7 +129,7 @@ def test_a_jammed_twistlock_is_never_hoisted_on_even_if_asked_again():
 def test_a_fault_whose_cue_never_comes_changes_nothing():
     healthy, _ = move()
     result, _ = move({"name": "link-cut", "state": "descend", "job": "carry"})
-    assert replace(result, wall_s=0) == replace(healthy, wall_s=0)
+    assert replace(result, wall_s=0) == replace(healthy, wall_s=0, faults_not_begun=("link-cut",))
 
 
 def test_a_pin_that_sticks_under_a_hanging_box_is_no_touchdown():
