@@ -17,6 +17,7 @@ from cranepilot.controller.loop import run_loop
 from cranepilot.controller.pacing import PacedClock
 from cranepilot.controller.service import Service
 from cranepilot.controller.settings import TICK_S
+from cranepilot.hal.cameras.health import problems_text
 from cranepilot.hal.cameras.opening import LiveCamera, open_camera
 from cranepilot.hal.cameras.reader import DeliveredFrame
 from cranepilot.hal.clock import WallClock
@@ -56,7 +57,7 @@ def run_crane(config: Config, journal: Journal, should_stop: Callable[[], bool])
         service, clock = Service(rig, settings.pilot), PacedClock(wall, partial(_frames_ready, cameras.values()))
 
         def camera_problem() -> str:
-            return "; ".join(f"{name}: {camera.problem}" for name, camera in cameras.items() if camera.problem)
+            return problems_text({name: camera.problem for name, camera in cameras.items()})
 
         sys.setswitchinterval(_SWITCH_S)
         cv2.setNumThreads(0)  # handing such small jobs to a pool only adds waiting

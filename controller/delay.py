@@ -18,12 +18,12 @@ class AnswerDelay:
     """Finds which of the recent set-points best explains each change in the gantry's and the trolley's speeds."""
 
     def __init__(self, crane: Crane) -> None:
-        self._known_ticks = self.ticks = round(crane.command_delay_s / TICK_S)
+        self.ticks = round(crane.command_delay_s / TICK_S)
         self._response = -math.expm1(-TICK_S / crane.drive_lag_s)
         self._top_changes = [(axis, TICK_S * crane.top_accelerations[axis]) for axis in (0, 1)]
-        count = self._known_ticks + _EXTRA_TICKS[-1] + 1
+        count = self.ticks + _EXTRA_TICKS[-1] + 1
         self._sent: deque[Speeds] = deque([(0.0, 0.0, 0.0, 0.0)] * count, maxlen=count)  # the newest first
-        self._misfits = {self._known_ticks + extra: 0.0 for extra in _EXTRA_TICKS}
+        self._misfits = {self.ticks + extra: 0.0 for extra in _EXTRA_TICKS}
         self._speeds: Speeds | None = None
 
     def watch(self, speeds: Speeds, sent: Speeds) -> None:

@@ -90,7 +90,7 @@ class Supervisor:
         return self._now_s - self.machine.entered_s
 
     def _asked(self, task: Task, status: Status) -> bool:
-        return not self._auto or (status.job is task.job is not Job.NONE and status.consent and not _taken_over(status))
+        return not self._auto or (status.job is task.job is not Job.NONE and status.consent and not status.taken_over)
 
     def _crane_notices(self, task: Task, status: Status, stall: str) -> Iterator[Notice]:
         settings, state = self._settings, self.machine.state

@@ -1,6 +1,6 @@
 """A wrapper round any camera that withholds frames unfit to steer by, and says why. It has no thread and no I/O."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 from cranepilot.hal.cameras.frame import Camera, Frame, whole
 from cranepilot.hal.cameras.freeze import FreezeWatch
@@ -11,6 +11,11 @@ from cranepilot.hal.clock import Clock
 LATE = "frames arrive late; check the network and this computer's load"
 _SILENT_S = 0.25
 _BLACK_LEVEL = 50
+
+
+def problems_text(problems: Mapping[str, str]) -> str:
+    """One line for the operator, from each camera's problem by its name; empty when all are well."""
+    return "; ".join(f"{name}: {problem}" for name, problem in problems.items() if problem)
 
 
 class CheckedCamera:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from cranepilot.controller.settings import TICK_S
 from cranepilot.controller.tick import Tick
 from cranepilot.hal.cameras.frame import Camera, Frame, StillFrame
-from cranepilot.hal.cameras.health import CheckedCamera
+from cranepilot.hal.cameras.health import CheckedCamera, problems_text
 from cranepilot.hal.cameras.settings import HealthSettings
 from cranepilot.hal.clock import Clock
 from cranepilot.hal.links.link import Link, Packet
@@ -85,7 +85,7 @@ class WatchedCamera:
 
 def camera_problem(cameras: Mapping[str, Camera]) -> str:
     problems = {name: camera.problem for name, camera in cameras.items() if isinstance(camera, WatchedCamera)}
-    return "; ".join(f"{name}: {problem}" for name, problem in problems.items() if problem)
+    return problems_text(problems)
 
 
 def health_settings(stream: IpStream, rendered: bool) -> HealthSettings:

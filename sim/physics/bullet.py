@@ -1,7 +1,6 @@
 """A private, silent PyBullet world."""
 
 import os
-from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -9,8 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cranepilot.core.arrays import Floats
-
-Vector = Sequence[float]
+from cranepilot.core.vectors import Vector
 
 
 def _import_quietly() -> Any:

@@ -10,8 +10,9 @@ import numpy as np
 
 from cranepilot.controller.crane import GRAVITY_MPS2, length_m
 from cranepilot.core.container import CORNER_SIGNS
+from cranepilot.core.vectors import Vector
 from cranepilot.sim.physics.bodies import CENTRE_OF_MASS_M, ROLL_GYRATION_RADIUS_M
-from cranepilot.sim.physics.bullet import Pose, Vector
+from cranepilot.sim.physics.bullet import Pose
 from cranepilot.sim.physics.drive import Drive, Wear
 from cranepilot.sim.physics.site import Site
 from cranepilot.sim.scene import Container

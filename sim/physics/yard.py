@@ -7,9 +7,10 @@ from typing import Any, NamedTuple, Self
 from cranepilot.controller.crane import GRAVITY_MPS2
 from cranepilot.core.arrays import Floats
 from cranepilot.core.container import hole_centres_m
+from cranepilot.core.vectors import Vector
 from cranepilot.hal.messages import ALL_PINS, Locks, Speeds, Status
 from cranepilot.sim.physics.bodies import CENTRE_OF_MASS_M, Part, add_spreader
-from cranepilot.sim.physics.bullet import Bullet, Vector
+from cranepilot.sim.physics.bullet import Bullet
 from cranepilot.sim.physics.load import FreeBox
 from cranepilot.sim.physics.rigging import Rigging
 from cranepilot.sim.physics.site import Site
