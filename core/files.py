@@ -1,8 +1,9 @@
 """Reading users' files with one clear error, and writing ours whole or not at all."""
 
 import os
+import stat
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryFile
 
@@ -47,9 +48,21 @@ def replacing(path: Path) -> Iterator[Path]:
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
+            if path.is_file():
+                _create_like(path, scratch)
             yield scratch
             scratch.replace(path)
         finally:
             scratch.unlink(missing_ok=True)
     except OSError as error:
         raise InputError(f"{path}: cannot write it: {error.strerror}; choose another place") from error
+
+
+def _create_like(old: Path, new: Path) -> None:
+    """The old file may hold passwords, and a service may read it by its group."""
+    status = old.stat()
+    new.touch(0o600)
+    with suppress(OSError, AttributeError):  # only root may give a file away, and Windows has no such owners
+        os.chown(new, status.st_uid, status.st_gid)
+    with suppress(OSError):  # a memory stick has no modes
+        new.chmod(status.st_mode | stat.S_IWUSR)

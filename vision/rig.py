@@ -57,6 +57,9 @@ class _CameraEntry(Settings):
     position_sigma_mm: Annotated[float, Field(ge=0, le=100)] = 1.0
     rotation_sigma_deg: Annotated[float, Field(ge=0, le=5)] = 0.05
 
+    def lens_path(self, rig_file: Path) -> Path:
+        return rig_file.parent / self.intrinsics.replace("\\", "/")
+
     @field_validator("position_m")
     @classmethod
     def _is_on_the_spreader(cls, position_m: tuple[float, ...]) -> tuple[float, ...]:
@@ -92,16 +95,27 @@ def _rotation(xyzw: tuple[float, ...]) -> Floats:
     return rotation
 
 
-def load_rig(name_or_file: str | Path) -> Rig:
-    """A built-in rig by name, or a rig file."""
+def rig_path(name_or_file: str | Path) -> Path:
     path = BUILT_IN_RIGS.get(str(name_or_file), Path(name_or_file))
     if not path.suffix and not path.is_file():
         raise InputError(f"{name_or_file}: no such rig; give a rig file or one of {', '.join(BUILT_IN_RIGS)}")
+    return path
+
+
+def lens_paths(name_or_file: str | Path) -> dict[str, Path]:
+    """Each camera's lens file, which need not exist yet."""
+    path = rig_path(name_or_file)
+    return {entry.name: entry.lens_path(path) for entry in read_toml(_RigFile, path).camera}
+
+
+def load_rig(name_or_file: str | Path) -> Rig:
+    """A built-in rig by name, or a rig file."""
+    path = rig_path(name_or_file)
     lens_from = cache(read_lens)  # cameras often share a file
     return {
         entry.name: RigCamera(
             entry.name,
-            lens_from(path.parent / entry.intrinsics.replace("\\", "/")),
+            lens_from(entry.lens_path(path)),
             entry.mount,
             transform(entry.position_m, _rotation(entry.rotation_xyzw)),
             entry.position_sigma_mm / 1000,

@@ -9,6 +9,7 @@ import typer
 from cranepilot.app.cli import (
     align,
     bench,
+    calibrate,
     campaign,
     demo,
     evaluate,
@@ -40,6 +41,7 @@ for command in (
     bench.bench,
 ):
     cli.command()(command)
+cli.add_typer(calibrate.calibrate, name="calibrate")
 cli.add_typer(plc.plc, name="plc")
 
 

@@ -23,3 +23,12 @@ def test_a_file_past_the_limit_is_refused(tmp_path):
     (tmp_path / "big").write_bytes(bytes(1_000_001))
     with pytest.raises(InputError, match="limit of 1 MB"):
         read_bytes(tmp_path / "big", limit_mb=1)
+
+
+def test_a_replaced_file_stays_as_private_as_it_was(tmp_path):
+    path = tmp_path / "crane.toml"
+    path.touch(0o640)
+    with replacing(path) as scratch:
+        assert scratch.stat().st_mode & 0o777 == 0o640
+        scratch.write_text("password")
+    assert (path.read_text(), path.stat().st_mode & 0o777) == ("password", 0o640)

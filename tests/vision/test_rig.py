@@ -1,10 +1,14 @@
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
 from cranepilot.core.errors import InputError
+from cranepilot.core.transforms import rotation_zyx, transform
 from cranepilot.vision.rig import BUILT_IN_RIGS, load_rig
+from cranepilot.vision.rig_writer import write_rig
 
 RIG = BUILT_IN_RIGS["diagonal"].read_text()
 LENS = BUILT_IN_RIGS["diagonal"].with_name("corner-lens.yaml").read_text()
@@ -36,6 +40,23 @@ def test_a_rig_saved_on_windows_is_the_same_rig(tmp_path):
     for name, camera in load_rig("diagonal").items():
         assert np.array_equal(rig[name].mount_from_camera, camera.mount_from_camera)
         assert np.array_equal(rig[name].lens.matrix, camera.lens.matrix)
+
+
+@pytest.mark.parametrize("out", ["grúa 1/rig.toml", "elsewhere/new.toml"])
+def test_a_written_rig_keeps_its_comments_line_ends_and_lenses(tmp_path, out):
+    text = RIG.replace("0.35]", "0.35]  # by tape", 1)
+    source, out = saved(tmp_path / "grúa 1", text, encoding="utf-8-sig", newline="\r\n"), tmp_path / out
+    before = load_rig(source)
+    pose = before["front_left"].mount_from_camera @ transform([0.01, 0.02, -0.03], rotation_zyx(0.03, -0.02, 0.05))
+    write_rig(
+        {"front_left": replace(before["front_left"], mount_from_camera=pose, position_sigma_m=0.002)}, source, out
+    )
+    after, content = load_rig(out), out.read_bytes()
+    assert after["front_left"].mount_from_camera == pytest.approx(pose, abs=1e-5)
+    assert after["front_left"].position_sigma_m == 0.002
+    assert np.array_equal(after["rear_right"].mount_from_camera, before["rear_right"].mount_from_camera)
+    assert b"]  # by tape\r\n" in content
+    assert content.count(b"\n") == content.count(b"\r\n")
 
 
 @pytest.mark.parametrize(

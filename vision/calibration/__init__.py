@@ -1,0 +1,1 @@
+"""Measuring lenses, stereo pairs and mounts."""
