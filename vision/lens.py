@@ -3,23 +3,18 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
-from typing import Annotated, Literal, Self, TypeVar
+from typing import TypeVar
 
 import cv2
 import numpy as np
-import yaml
 from numpy.typing import ArrayLike, NDArray
-from pydantic import BaseModel, Field, FiniteFloat, model_validator
 
 from cranepilot.core.arrays import Floats
-from cranepilot.core.errors import InputError
-from cranepilot.core.files import read_text
-from cranepilot.core.settings import validate
 
-_COEFFICIENT_COUNTS = {"plumb_bob": (4, 5), "rational_polynomial": (8,)}
 _UNDISTORT_CRITERIA = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 40, 1e-4)
 _NUDGE = 1e-5
+_WIDEST_RAD = math.radians(80)  # a ray as x/z, y/z cannot reach 90°, and holes out there are slivers
+_TABLE_STEPS, _TABLE_ROUNDS = 400, 6
 
 Coordinate = TypeVar("Coordinate", float, Floats)
 
@@ -28,7 +23,8 @@ Coordinate = TypeVar("Coordinate", float, Floats)
 class Lens:
     size_px: tuple[int, int]
     matrix: Floats
-    distortion: Floats  # OpenCV's order: k1, k2, p1, p2, k3, k4, k5, k6
+    distortion: Floats  # OpenCV's order: k1, k2, p1, p2, k3, k4, k5, k6; a fisheye has only k1, k2, k3, k4
+    fisheye: bool = False  # the equidistant model, a polynomial in the ray's angle
 
     @cached_property
     def focal_px(self) -> float:
@@ -36,6 +32,8 @@ class Lens:
 
     def pixel(self, x: Coordinate, y: Coordinate) -> tuple[Coordinate, Coordinate]:
         """Where the ray (x/z, y/z) falls in the image."""
+        if self.fisheye:
+            return self._fisheye_pixel(x, y)
         fx, fy, cx, cy, k1, k2, p1, p2, k3, k4, k5, k6 = self._numbers
         r2 = x * x + y * y
         radial = (1 + r2 * (k1 + r2 * (k2 + r2 * k3))) / (1 + r2 * (k4 + r2 * (k5 + r2 * k6)))
@@ -58,10 +56,14 @@ class Lens:
 
     def ray(self, pixel: tuple[float, float]) -> tuple[float, float]:
         """The ray (x/z, y/z) through a pixel."""
+        if not self._is_mild:
+            x, y = self.rays(pixel).tolist()
+            return x, y
         return self._ray(*self._undistorted(pixel).ravel().tolist())
 
     def rays(self, pixels: ArrayLike) -> Floats:
-        return np.column_stack(self._ray(*self._undistorted(pixels).reshape(-1, 2).T)).reshape(np.shape(pixels))
+        """Pixels beyond the model's reach get its widest ray."""
+        return self._rays_by_opencv(pixels) if self._is_mild else self._rays_by_table(np.asarray(pixels, dtype=float))
 
     def shows(self, rays: Floats, pixels: Floats) -> NDArray[np.bool_]:
         """Which rays are in the picture, given the pixels that they fall on."""
@@ -69,6 +71,49 @@ class Lens:
         # Far outside the field of view, the distortion polynomial folds rays back into the picture.
         shown: NDArray[np.bool_] = inside & (np.square(rays).sum(axis=-1) <= self.widest_ray_squared)
         return shown
+
+    @property
+    def folds(self) -> bool:
+        """Whether the polynomial turns back before the picture's corners, as no real lens does."""
+        radii, bent = self._table
+        return len(radii) < _TABLE_STEPS and bool(bent[-1] < np.hypot(*self._ray(*self._corners_px.T)).max())
+
+    def _fisheye_pixel(self, x: Coordinate, y: Coordinate) -> tuple[Coordinate, Coordinate]:
+        fx, fy, cx, cy, k1, k2, k3, k4 = self._numbers[:8]
+        radius = np.hypot(x, y) + 1e-12
+        angle = np.arctan(radius)
+        a2 = angle * angle
+        scale = angle / radius * (1 + a2 * (k1 + a2 * (k2 + a2 * (k3 + a2 * k4))))
+        return fx * x * scale + cx, fy * y * scale + cy
+
+    @cached_property
+    def _is_mild(self) -> bool:
+        """Whether OpenCV's quick inverse holds out to the corners. For a wide lens it goes astray, and says nothing."""
+        if self.fisheye or self.folds:
+            return False
+        return bool(np.abs(self.pixels(self._rays_by_opencv(self._corners_px)) - self._corners_px).max() < 0.01)
+
+    @cached_property
+    def _table(self) -> tuple[Floats, Floats]:
+        """Rays' radii before and after the lens, for as far as the second grows with the first."""
+        radii = np.tan(np.linspace(0, _WIDEST_RAD, _TABLE_STEPS))
+        # The two sides' difference leaves out the tangential terms.
+        bent = (self.pixel(radii, 0 * radii)[0] - self.pixel(-radii, 0 * radii)[0]) / (2 * self.matrix[0, 0])
+        count = 1 + int(np.append(np.diff(bent) > 0, False).argmin())
+        return radii[:count], bent[:count]
+
+    def _rays_by_table(self, pixels: Floats) -> Floats:
+        """The table undoes the radial part, and each round corrects for the rest."""
+        (radii, bent), focals_px = self._table, self.matrix.diagonal()[:2]
+        aim = (pixels - self.matrix[:2, 2]) / focals_px
+        for _ in range(_TABLE_ROUNDS):
+            radius = np.hypot(aim[..., :1], aim[..., 1:]) + 1e-12
+            rays: Floats = aim * (np.interp(radius, bent, radii) / radius)
+            aim = aim + (pixels - self.pixels(rays)) / focals_px * (radius < bent[-1])
+        return rays
+
+    def _rays_by_opencv(self, pixels: ArrayLike) -> Floats:
+        return np.column_stack(self._ray(*self._undistorted(pixels).reshape(-1, 2).T)).reshape(np.shape(pixels))
 
     def _undistorted(self, pixels: ArrayLike) -> Floats:
         points = np.asarray(pixels, dtype=float).reshape(-1, 1, 2)
@@ -83,44 +128,11 @@ class Lens:
         (fx, _, cx), (_, fy, cy), _ = self.matrix.tolist()
         return [fx, fy, cx, cy, *self.distortion.tolist()]
 
+    @property
+    def _corners_px(self) -> Floats:
+        width, height = self.size_px
+        return np.array([[0, 0], [width, 0], [0, height], [width, height]], float)
+
     @cached_property
     def widest_ray_squared(self) -> float:
-        width, height = self.size_px
-        return float(np.square(self.rays([[0, 0], [width, 0], [0, height], [width, height]])).sum(axis=1).max())
-
-
-class _Numbers(BaseModel):
-    data: list[FiniteFloat]
-
-
-class _CameraInfo(BaseModel):
-    image_width: Annotated[int, Field(gt=0, le=16384)]
-    image_height: Annotated[int, Field(gt=0, le=16384)]
-    camera_matrix: _Numbers
-    distortion_model: Literal["plumb_bob", "rational_polynomial"]
-    distortion_coefficients: _Numbers
-
-    @model_validator(mode="after")
-    def _is_a_lens(self) -> Self:
-        matrix = self.camera_matrix.data
-        if len(matrix) != 9 or min(matrix[0], matrix[4]) <= 0 or matrix[6:] != [0, 0, 1]:
-            raise ValueError("camera_matrix: data should be [fx, 0, cx, 0, fy, cy, 0, 0, 1] with fx and fy above 0")
-        counts = _COEFFICIENT_COUNTS[self.distortion_model]
-        if len(self.distortion_coefficients.data) not in counts:
-            raise ValueError(f"distortion_coefficients: {self.distortion_model} takes {counts[-1]} numbers")
-        return self
-
-
-def read_lens(path: Path) -> Lens:
-    """Read a ROS camera_info YAML file."""
-    try:
-        content = yaml.safe_load(read_text(path))
-    except yaml.YAMLError as error:
-        raise InputError(f"{path}: not valid YAML: {' '.join(str(error).split())}") from error
-    info = validate(_CameraInfo, content, path)
-    coefficients = info.distortion_coefficients.data
-    return Lens(
-        (info.image_width, info.image_height),
-        np.reshape(info.camera_matrix.data, (3, 3)),
-        np.pad(coefficients, (0, 8 - len(coefficients))),
-    )
+        return float(np.square(self.rays(self._corners_px)).sum(axis=1).max())

@@ -4,21 +4,26 @@ import math
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 import numpy as np
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 
 from cranepilot.core.arrays import Floats
 from cranepilot.core.container import HOLE_SPACING_ALONG_M
 from cranepilot.core.errors import InputError
 from cranepilot.core.settings import Settings, read_toml
-from cranepilot.core.transforms import transform
-from cranepilot.vision.lens import Lens, read_lens
+from cranepilot.core.transforms import rotation_zyx, transform
+from cranepilot.vision.lens import Lens
+from cranepilot.vision.lens_file import read_lens
 
 BUILT_IN_RIGS = {path.stem: path for path in sorted((Path(__file__).parent / "rigs").glob("*.toml"))}
 _MOUNT_SIGNS = {"front": 1, "centre": 0, "rear": -1}
 _MOST_CAMERAS = 16
+LOOKING_DOWN = np.diag([1.0, -1.0, -1.0])  # with the spreader's front at the picture's right
+# One sigma of a mount as a tape measure and a spirit level give it, and as calibration should.
+ROUGH_SIGMA_M, ROUGH_SIGMA_RAD = 0.02, math.radians(2)
+CALIBRATED_SIGMA_M, CALIBRATED_SIGMA_RAD = 0.001, math.radians(0.05)
 
 Mount = Literal["front", "rear", "centre"]
 
@@ -38,6 +43,11 @@ class RigCamera:
         """1 at the front, -1 at the rear and 0 in the centre."""
         return _MOUNT_SIGNS[self.mount]
 
+    @property
+    def is_rough(self) -> bool:
+        """Whether the mount is known little better than a tape measure tells."""
+        return self.position_sigma_m >= ROUGH_SIGMA_M / 2 or self.rotation_sigma_rad >= ROUGH_SIGMA_RAD / 4
+
     def spreader_from_camera(self, size_ft: int) -> Floats:
         """End beams slide with the telescope, so a camera's place depends on the size in use."""
         pose = self.mount_from_camera.copy()
@@ -53,12 +63,26 @@ class _CameraEntry(Settings):
     intrinsics: Annotated[str, Field(min_length=1)]
     mount: Mount
     position_m: tuple[float, float, float]
-    rotation_xyzw: tuple[float, float, float, float]
-    position_sigma_mm: Annotated[float, Field(ge=0, le=100)] = 1.0
-    rotation_sigma_deg: Annotated[float, Field(ge=0, le=5)] = 0.05
+    rotation_xyzw: tuple[float, float, float, float] | None = None
+    turn_deg: tuple[float, float, float] | None = None  # from looking straight down, about the mount's x, y and z
+    position_sigma_mm: Annotated[float, Field(ge=0, le=100)] = 1000 * CALIBRATED_SIGMA_M
+    rotation_sigma_deg: Annotated[float, Field(ge=0, le=5)] = math.degrees(CALIBRATED_SIGMA_RAD)
 
     def lens_path(self, rig_file: Path) -> Path:
         return rig_file.parent / self.intrinsics.replace("\\", "/")
+
+    @property
+    def rotation(self) -> Floats:
+        if self.rotation_xyzw:
+            return _rotation(self.rotation_xyzw)
+        # The camera is spun about its own axis first, and then tilted.
+        return rotation_zyx(*-np.radians(self.turn_deg or ())[::-1]).T @ LOOKING_DOWN
+
+    @model_validator(mode="after")
+    def _has_one_rotation(self) -> Self:
+        if (self.rotation_xyzw is None) == (self.turn_deg is None):
+            raise ValueError("give either rotation_xyzw or turn_deg")
+        return self
 
     @field_validator("position_m")
     @classmethod
@@ -117,7 +141,7 @@ def load_rig(name_or_file: str | Path) -> Rig:
             entry.name,
             lens_from(entry.lens_path(path)),
             entry.mount,
-            transform(entry.position_m, _rotation(entry.rotation_xyzw)),
+            transform(entry.position_m, entry.rotation),
             entry.position_sigma_mm / 1000,
             math.radians(entry.rotation_sigma_deg),
         )

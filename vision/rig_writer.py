@@ -23,6 +23,7 @@ def write_rig(cameras: Rig, source: str | Path, out: Path) -> None:
             if table["name"] in cameras:
                 for key, value in mount_keys(cameras[table["name"]]).items():
                     table[key] = value
+                table.pop("turn_deg", None)
             if out.parent.resolve() != source.parent.resolve():
                 lens = os.path.relpath(lenses[table["name"]].resolve(), out.parent.resolve())
                 table["intrinsics"] = Path(lens).as_posix()

@@ -97,12 +97,14 @@ def _rolled(roll_rad: float) -> Floats:
 
 def _lattice(lens: Lens, step: int, roll_rad: float) -> Floats:
     """For each block of pixels, and a margin for blur, where its ray falls in a pinhole picture of the same scale."""
-    return _lattice_of(lens.size_px, lens.matrix.tobytes(), lens.distortion.tobytes(), step, roll_rad)
+    return _lattice_of(lens.size_px, lens.matrix.tobytes(), lens.distortion.tobytes(), lens.fisheye, step, roll_rad)
 
 
 @lru_cache(maxsize=32)
-def _lattice_of(size_px: tuple[int, int], matrix: bytes, distortion: bytes, step: int, roll_rad: float) -> Floats:
-    lens = Lens(size_px, np.frombuffer(matrix).reshape(3, 3), np.frombuffer(distortion))
+def _lattice_of(
+    size_px: tuple[int, int], matrix: bytes, distortion: bytes, fisheye: bool, step: int, roll_rad: float
+) -> Floats:
+    lens = Lens(size_px, np.frombuffer(matrix).reshape(3, 3), np.frombuffer(distortion), fisheye)
     # Rays vary smoothly, so a coarse grid is undistorted and then enlarged, with a spare cell all round.
     grid = _RAY_GRID_PX
     blocks = [side // step + 2 * MOST_BLUR_MARGIN_PX for side in size_px]

@@ -1,0 +1,93 @@
+import cv2
+import numpy as np
+import pytest
+
+from cranepilot.core.errors import InputError
+from cranepilot.vision.lens import Lens
+from cranepilot.vision.lens_file import read_lens, write_lens
+
+
+def lens_of(focal_px, *distortion, fisheye=False):
+    matrix = np.array([[focal_px, 0, 650.5], [0, focal_px + 2, 355], [0, 0, 1]])
+    return Lens((1280, 720), matrix, np.pad(distortion, (0, 8 - len(distortion))), fisheye)
+
+
+LENSES = {
+    "plumb_bob": lens_of(800, -0.36, 0.16, 0.001, -0.0005, -0.03),
+    "rational_polynomial": lens_of(760, 0.9, 0.06, 0.0004, 0.0002, 0.0, 1.27, 0.3, 0.005),
+    "equidistant": lens_of(600, -0.03, 0.004, -0.001, 0.0002, fisheye=True),
+}
+COUNTS = {"plumb_bob": 5, "rational_polynomial": 8, "equidistant": 4}
+
+
+def is_same(one, other):
+    numbers = [np.append(lens.matrix, lens.distortion) for lens in (one, other)]
+    return (one.size_px, one.fisheye) == (other.size_px, other.fisheye) and np.allclose(*numbers, rtol=1e-9)
+
+
+@pytest.mark.parametrize("model", LENSES)
+def test_each_model_agrees_with_opencv_and_inverts_to_the_edges(model):
+    lens = LENSES[model]
+    pixels = np.stack(np.meshgrid(np.linspace(40, 1240, 21), np.linspace(10, 710, 11)), axis=-1).reshape(-1, 2)
+    points = np.column_stack([lens.rays(pixels), np.ones(len(pixels))])[:, None]
+    project = cv2.fisheye.projectPoints if lens.fisheye else cv2.projectPoints
+    by_opencv = project(points, np.zeros(3), np.zeros(3), lens.matrix, lens.distortion[: COUNTS[model]])[0]
+    assert by_opencv.reshape(-1, 2) == pytest.approx(pixels, abs=0.005)
+    assert lens.pixel(*lens.ray((100, 50))) == pytest.approx((100, 50), abs=0.005)
+
+
+@pytest.mark.parametrize("lens", [lens_of(800, -0.35), lens_of(300, 0.0, fisheye=True)])
+def test_rays_that_a_model_cannot_reach_are_not_shown(lens):
+    rays = np.array([[0.3, 0], [1.6 if lens.folds else 9, 0]])
+    assert np.all((lens.pixels(rays) > 0) & (lens.pixels(rays) < lens.size_px))
+    assert lens.shows(rays, lens.pixels(rays)).tolist() == [True, False]
+
+
+@pytest.mark.parametrize("model", LENSES)
+def test_a_written_lens_reads_back_also_after_notepad(tmp_path, model):
+    write_lens(path := tmp_path / "cámara 1.yaml", LENSES[model], "A remark")
+    assert f"distortion_model: {model}" in path.read_text()
+    assert is_same(read_lens(path), LENSES[model])
+    path.write_text(path.read_text().replace(".0,", ","), "utf-8-sig", newline="\r\n")
+    assert is_same(read_lens(path), LENSES[model])
+
+
+def saved_by_opencv(path, **keys):
+    storage = cv2.FileStorage(path.name, cv2.FILE_STORAGE_WRITE | cv2.FILE_STORAGE_MEMORY)
+    for key, value in keys.items():
+        storage.write(key, value)
+    path.write_text(storage.releaseAndGetString(), "utf-8-sig", newline="\r\n")
+    return path
+
+
+@pytest.mark.parametrize(("model", "suffix"), list(zip(LENSES, [".yml", ".xml", ".json"], strict=True)))
+def test_opencvs_own_files_are_read(tmp_path, model, suffix):
+    lens = LENSES[model]
+    keys = {"image_width": 1280, "image_height": 720, "fisheye_model": int(lens.fisheye), "camera_matrix": lens.matrix}
+    distortion = np.pad(lens.distortion, (0, 6)) if COUNTS[model] == 8 else lens.distortion[: COUNTS[model], None]
+    assert is_same(
+        read_lens(saved_by_opencv(tmp_path / f"a{suffix}", **keys, distortion_coefficients=distortion)), lens
+    )
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        ({"D": np.ones((1, 4))}, "distortion_model: missing"),
+        ({"D": np.ones((1, 12))}, "prism or tilt"),
+        ({"K": np.array([[4.2, 0, 640], [0, 4.2, 360], [0, 0, 1]])}, "give it in pixels"),
+        ({"K": np.array([[800.0, 9, 640], [0, 800, 360], [0, 0, 1]])}, "skew"),
+        ({"image_width": 640}, "outside the picture"),
+        ({"K": "none"}, "camera_matrix"),
+    ],
+)
+def test_a_doubtful_file_is_refused(tmp_path, change, words):
+    keys = {"image_width": 1280, "image_height": 720, "K": LENSES["plumb_bob"].matrix, "D": np.zeros((1, 5))}
+    with pytest.raises(InputError, match=words):
+        read_lens(saved_by_opencv(tmp_path / "a.yml", **keys | change))
+
+
+def test_a_cut_opencv_file_is_refused(tmp_path):
+    (tmp_path / "a.yml").write_text("%YAML:1.0\n---\nK: !!opencv-matrix\n  data: [1, 2")
+    with pytest.raises(InputError, match="OpenCV cannot read it"):
+        read_lens(tmp_path / "a.yml")
