@@ -5,7 +5,7 @@ import math
 from pydantic import Field, PositiveFloat
 
 from cranepilot.core.container import HOLE_FROM_END_M, HOLE_SPACING_ALONG_M, WIDTH_M
-from cranepilot.core.settings import Settings
+from cranepilot.core.settings import Kilograms, Metres, MetresPerSecond, MetresPerSecond2, Settings
 
 GRAVITY_MPS2 = 9.81
 _GYRATION_RADIUS_M = {20: 2.2, 40: 3.2, 45: 3.5}
@@ -17,21 +17,21 @@ def length_m(size_ft: int) -> float:
 
 
 class Crane(Settings):
-    gantry_mps: PositiveFloat = Field(default=0.75, description="The gantry's top speed, along x")
-    gantry_mps2: PositiveFloat = Field(default=0.3, description="Its top acceleration")
-    trolley_mps: PositiveFloat = Field(default=1.2, description="The trolley's top speed, along y")
-    trolley_mps2: PositiveFloat = Field(default=0.5, description="Its top acceleration")
-    hoist_mps: PositiveFloat = Field(default=1.0, description="The hoist's top speed")
-    hoist_mps2: PositiveFloat = Field(default=0.5, description="Its top acceleration")
+    gantry_mps: MetresPerSecond = Field(default=0.75, description="The gantry's top speed, along x")
+    gantry_mps2: MetresPerSecond2 = Field(default=0.3, description="Its top acceleration")
+    trolley_mps: MetresPerSecond = Field(default=1.2, description="The trolley's top speed, along y")
+    trolley_mps2: MetresPerSecond2 = Field(default=0.5, description="Its top acceleration")
+    hoist_mps: MetresPerSecond = Field(default=1.0, description="The hoist's top speed")
+    hoist_mps2: MetresPerSecond2 = Field(default=0.5, description="Its top acceleration")
     skew_deg: PositiveFloat = Field(default=5.0, description="The skew drive's travel either way")
     skew_degps: PositiveFloat = Field(default=1.0, description="Its top speed")
     skew_degps2: PositiveFloat = Field(default=2.0, description="Its top acceleration")
-    drive_lag_s: PositiveFloat = Field(default=0.15, description="The time constant of every drive's speed")
-    rope_points_m: tuple[PositiveFloat, PositiveFloat] = Field(
+    drive_lag_s: float = Field(default=0.15, gt=0, le=5, description="The time constant of every drive's speed")
+    rope_points_m: tuple[Metres, Metres] = Field(
         default=(2.5, 0.8), description="Where the four ropes hold the spreader: ±x and ±y from its centre"
     )
-    spreader_kg: PositiveFloat = Field(default=9000.0, description="The spreader's mass, with the headblock")
-    overload_kg: PositiveFloat = Field(default=46000.0, description="The load on the ropes that stops the hoist")
+    spreader_kg: Kilograms = Field(default=9000.0, description="The spreader's mass, with the headblock")
+    overload_kg: Kilograms = Field(default=46000.0, description="The load on the ropes that stops the hoist")
     dead_band_share: float = Field(
         default=0.0, ge=0, le=0.05, description="Drives ignore set-points below this share of their top speed"
     )

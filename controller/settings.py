@@ -5,7 +5,7 @@ from typing import Literal, Self
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
 from cranepilot.controller.crane import Crane
-from cranepilot.core.settings import Settings
+from cranepilot.core.settings import Metres, Settings
 
 TICK_S = 0.05
 
@@ -13,9 +13,9 @@ TICK_S = 0.05
 class StackSettings(Settings):
     """These replace the pilot's settings of the same names while it stacks. Heights are up to the box's underside."""
 
-    hidden_below_m: PositiveFloat = Field(default=1.8, description="The carried box hides the holes below this height")
-    hover_m: PositiveFloat = Field(default=0.1, description="The height at which it waits to drop")
-    retreat_m: PositiveFloat = Field(default=3.2, description="The height to which it lifts to look again after a miss")
+    hidden_below_m: Metres = Field(default=1.8, description="The carried box hides the holes below this height")
+    hover_m: Metres = Field(default=0.1, description="The height at which it waits to drop")
+    retreat_m: Metres = Field(default=3.2, description="The height to which it lifts to look again after a miss")
     drop_mps: float = Field(default=0.22, gt=0, lt=0.3, description="The speed of the drop")
     drop_within_mm: PositiveFloat = Field(default=2.0, description="The forecast error that opens the drop gate")
     drop_widening_mmps: PositiveFloat = Field(default=0.4, description="How fast the gate widens while it waits")
@@ -40,9 +40,9 @@ class PilotSettings(Settings):
     crane: Crane = Field(default=Crane(), description="The crane's data sheet")
 
     # Heights are from the highest casting up to the spreader's landing plane.
-    hidden_below_m: PositiveFloat = Field(default=0.25, description="The spreader hides the holes below this height")
-    hover_m: PositiveFloat = Field(default=0.32, description="The height at which it waits to drop")
-    retreat_m: PositiveFloat = Field(default=1.0, description="The height to which it lifts after a miss")
+    hidden_below_m: Metres = Field(default=0.25, description="The spreader hides the holes below this height")
+    hover_m: Metres = Field(default=0.32, description="The height at which it waits to drop")
+    retreat_m: Metres = Field(default=1.0, description="The height to which it lifts after a miss")
     drop_mps: float = Field(default=0.24, gt=0, lt=0.3, description="The speed of the drop")
 
     # Errors are at the worst corner. The drop gate starts tight and opens towards its widest as the pilot waits.
@@ -55,10 +55,10 @@ class PilotSettings(Settings):
     release_within_mm: PositiveFloat = Field(default=16.0, description="A box set down further off is lifted again")
 
     trial_mps: float = Field(default=0.03, gt=0, le=0.05, description="The speed of a trial lift")
-    trial_m: PositiveFloat = Field(default=0.1, description="How much rope a trial lift takes in once it is taut")
+    trial_m: Metres = Field(default=0.1, description="How much rope a trial lift takes in once it is taut")
     lift_within_mm: PositiveFloat = Field(default=60.0, description="It lifts only with the ropes this near to plumb")
 
-    lift_gap_m: PositiveFloat = Field(default=0.05, description="It leaves a box nearer than this to the next in line")
+    lift_gap_m: Metres = Field(default=0.05, description="It leaves a box nearer than this to the next in line")
 
     camera_timing_s: float = Field(
         default=0.0, ge=0, le=0.1, description="One sigma of the error in frames' timestamps; 0 for triggered cameras"

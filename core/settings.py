@@ -2,14 +2,21 @@
 
 import tomllib
 from pathlib import Path
-from typing import TypeVar
+from typing import Annotated, TypeVar
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
+from cranepilot.core.cures import cure_for, syntax_cure
 from cranepilot.core.errors import InputError
 from cranepilot.core.files import read_text
 
 Model = TypeVar("Model", bound=BaseModel)
+
+# Far beyond any crane, so that only a value in the wrong unit is refused.
+Metres = Annotated[float, Field(gt=0, le=20)]
+MetresPerSecond = Annotated[float, Field(gt=0, le=8)]
+MetresPerSecond2 = Annotated[float, Field(gt=0, le=10)]
+Kilograms = Annotated[float, Field(ge=500)]
 
 
 class Settings(BaseModel):
@@ -26,17 +33,14 @@ def validate(model: type[Model], content: object, source: Path | str) -> Model:
         # A misspelt key is both unknown and missing, and the unknown one is what the user must fix.
         problem = min(error.errors(), key=lambda found: found["type"] != "extra_forbidden")
         field = "".join(f" #{part + 1}" if isinstance(part, int) else f" {part}" for part in problem["loc"])
-        cure = {
-            "extra_forbidden": "unknown key; check its spelling or remove it",
-            "missing": "missing; add it",
-            "model_type": "should hold keys and values",
-        }.get(problem["type"], problem["msg"].removeprefix("Value error, "))
+        cure = cure_for(problem, model)
         raise InputError(f"{source}:{field}: {cure}" if field else f"{source}: {cure}") from error
 
 
 def read_toml(model: type[Model], path: Path) -> Model:
+    text = read_text(path)
     try:
-        content = tomllib.loads(read_text(path))
+        content = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path}: not valid TOML: {error}") from error
+        raise InputError(f"{path}: not valid TOML: {error}{syntax_cure(text, str(error))}") from error
     return validate(model, content, path)
