@@ -25,6 +25,9 @@ class CraneFile(Settings):
     camera: list[CameraSettings] = Field(description="One for each camera in the rig")
     pilot: PilotSettings = Field(default=PilotSettings(), description="The controller's settings")
 
+    def rig_file(self, folder: Path) -> Path:
+        return BUILT_IN_RIGS.get(self.rig) or folder / self.rig.replace("\\", "/")
+
 
 @dataclass(frozen=True)
 class Config:
@@ -35,7 +38,7 @@ class Config:
 
 def read_config(path: Path) -> Config:
     settings, folder = read_toml(CraneFile, path), path.parent
-    rig = load_rig(settings.rig if settings.rig in BUILT_IN_RIGS else str(folder / settings.rig))
+    rig = load_rig(settings.rig_file(folder))
     counts = Counter(camera.name for camera in settings.camera)
     for name in counts:
         if name not in rig:

@@ -14,6 +14,7 @@ from cranepilot.app.cli import (
     demo,
     evaluate,
     hil,
+    init,
     locate,
     plc,
     prelabel,
@@ -28,6 +29,7 @@ from cranepilot.core.errors import InputError
 cli = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
 for command in (
     demo.demo,
+    init.init,
     run.run,
     hil.hil,
     campaign.campaign,
