@@ -18,6 +18,7 @@ from cranepilot.controller.motion import CORE, PLACE, PUSH, Moment, Motion
 from cranepilot.controller.pendulum import ORIGIN
 from cranepilot.controller.planners.planner import Sway, corner_error_m
 from cranepilot.controller.settings import PilotSettings
+from cranepilot.controller.swing import Swings, swings_of
 from cranepilot.controller.task import Load
 from cranepilot.core.arrays import Floats
 from cranepilot.hal.codec import Received
@@ -57,6 +58,10 @@ class Offset:
     sigma_m: float  # expected root-mean-square horizontal error at the worst corner
     corner_error_m: float
 
+    @property
+    def planar(self) -> tuple[float, float, float]:
+        return self.x_m, self.y_m, self.yaw_rad
+
 
 @dataclass(frozen=True)
 class Estimate:
@@ -66,6 +71,10 @@ class Estimate:
     gap_sigma_m: float
     gust_m: float  # how far gusts like the recent ones throw the spreader during a drop
     sway: Sway | None  # None where the drives do not report
+
+    @property
+    def swings(self) -> Swings:
+        return swings_of(self.offset.planar, self.sway) if self.sway else ()
 
 
 class Estimator:
@@ -95,6 +104,10 @@ class Estimator:
 
     def pose(self, time_s: float) -> Floats:
         return self._motion.pose(self._at(time_s))[0]
+
+    def sinking_mps(self, time_s: float) -> float:
+        moment = self._at(time_s)
+        return float(self._motion.pose_rate(moment, self._motion.pose(moment)[1])[Z])
 
     def estimate(self, now_s: float) -> Estimate:
         self._advance(now_s - _LATEST_SIGHTING_S)

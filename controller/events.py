@@ -75,7 +75,7 @@ RESPONSES = {
         Action.HOLD, "The far corners are too uncertain to land", "Landing needs a lockhole in sight at each end"
     ),
     Event.OFFSET_UNCERTAIN: Response(Action.HOLD, "The offset is too uncertain to land", "Calibrate the cameras"),
-    Event.CARRYING: Response(Action.HOLD, "A box is locked on, and advisory offsets are for an empty spreader"),
+    Event.CARRYING: Response(Action.INFORM, "A box is locked on, and advisory offsets are for an empty spreader"),
     Event.DRIFTED: Response(Action.RETREAT, "Drifted off the holes during the drop; lifting to try again"),
     Event.MISSED: Response(Action.RETREAT, "The spreader did not seat; lifting clear"),
     Event.LINK_STALE: Response(Action.FAULT, "The PLC went silent", "Check the link"),

@@ -22,6 +22,7 @@ _TRANSITIONS: list[Any] = [
     *([job.name.lower(), *step] for job, stages in _STAGES.items() for step in pairwise(stages)),
     *([job.name.lower(), [State.HOLD, State.RETREAT], State.ACQUIRE] for job in _STAGES),
     ["hold", [State.ALIGN, State.DESCEND, State.LAND], State.HOLD],
+    ["search", [State.ALIGN, State.HOLD], State.ACQUIRE],
     ["retreat", State.LAND, State.RETREAT],
     ["fault", [state for state in State if state not in FINAL], State.FAULT],
 ]
@@ -46,6 +47,10 @@ class MoveMachine:
             self._fire("fault", worst, now_s)
         else:
             self._fire(worst.action.name.lower(), worst, now_s)
+
+    def look_again(self, now_s: float) -> None:
+        """Look for a target again, after losing it for a reason that is no trouble."""
+        self._fire("search", None, now_s)
 
     def _fire(self, trigger: str, cause: Notice | None, now_s: float) -> None:
         if trigger in self._machine.get_triggers(self.state.name):

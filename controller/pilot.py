@@ -3,10 +3,13 @@
 from dataclasses import replace
 
 from cranepilot.controller import hoist
+from cranepilot.controller.adviser import Adviser
 from cranepilot.controller.compensation import Compensated
+from cranepilot.controller.cue import Cue, described
 from cranepilot.controller.delay import AnswerDelay
 from cranepilot.controller.drives import DriveHistory
 from cranepilot.controller.estimator import Offset
+from cranepilot.controller.events import Event
 from cranepilot.controller.machine import FINAL
 from cranepilot.controller.planners.mpc import MpcPlanner
 from cranepilot.controller.planners.planner import MakePlanner, Plan
@@ -33,6 +36,7 @@ class Pilot:
         self._machine = self._supervisor.machine
         self._drives = DriveHistory()
         self._senses: Senses | None = None
+        self._adviser: Adviser | None = None
 
     @property
     def size_ft(self) -> int | None:
@@ -76,7 +80,7 @@ class Pilot:
             lock=state is State.LOCK,
             unlock=state is State.UNLOCK,
             state=state,
-            event=cause.event if cause else 0,
+            event=cause.event if cause else Event.CARRYING if status and task and task.has_no_advice(status) else 0,
             quality=quality,
             offset_x_m=sent.x_m,
             offset_y_m=sent.y_m,
@@ -87,7 +91,15 @@ class Pilot:
         command = gate(wanted, status, self._crane, self._auto)
         if received and plan:
             self._delay.watch(received.message.speeds, command.speeds)
-        return Tick(inputs, state, quality, offset, pose, tuple(believed), events, cause.text if cause else "", command)
+        notices, cue = self._supervisor.notices, Cue()
+        if self._auto:
+            cue = described(command, status, self._supervisor.sinking, estimate.swings if estimate else ())
+        elif senses and task:
+            adviser = self._adviser = self._adviser or Adviser(task.settings, task.size_ft)
+            cue = adviser.step(senses, status, state, inputs)
+            notices = (adviser.withheld, *notices) if adviser.withheld else notices
+        reason = cause.text if cause else ""
+        return Tick(inputs, state, quality, offset, pose, tuple(believed), events, reason, command, notices, cue)
 
     def _speeds(self, task: Task, senses: Senses, status: Status, plan: Plan | None) -> Speeds:
         settings, state, track = task.settings, self._machine.state, senses.track

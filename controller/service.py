@@ -1,5 +1,6 @@
 """A pilot for move after move. A move begins only when the PLC asks anew, so nothing restarts by itself."""
 
+from cranepilot.controller.cue import Cue
 from cranepilot.controller.events import Event, Notice
 from cranepilot.controller.machine import FINAL
 from cranepilot.controller.pilot import Pilot
@@ -73,4 +74,5 @@ class Service:
     def _standing_by(self, inputs: Inputs, state: State, event: Event) -> Tick:
         notice = Notice(event)
         began, self._said = (notice,) if event is not self._said else (), event
-        return Tick(inputs, state, Quality.NONE, None, None, (), began, notice.text, Command(state=state, event=event))
+        command, cue = Command(state=state, event=event), Cue(automatic=self._auto)
+        return Tick(inputs, state, Quality.NONE, None, None, (), began, notice.text, command, (notice,), cue)

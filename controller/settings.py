@@ -33,6 +33,20 @@ class StackSettings(Settings):
         return self
 
 
+class CueSettings(Settings):
+    """The person, and the levers, that advisory mode's cue is timed for."""
+
+    reaction_s: float = Field(default=0.5, ge=0, le=1.5, description="From a change of the cue until a lever moves")
+    creep_mps: PositiveFloat = Field(default=0.03, description="Gantry and trolley speed for a single arrow")
+    move_mps: PositiveFloat = Field(default=0.15, description="Their speed for a double arrow")
+    creep_degps: PositiveFloat = Field(default=0.12, description="The skew drive's speed for a single arrow")
+    move_degps: PositiveFloat = Field(default=0.5, description="Its speed for a double arrow")
+    lower_mps: float = Field(default=0.2, gt=0, lt=0.3, description="The hoist's speed when the cue says aligned")
+    along_mm: PositiveFloat = Field(default=35.0, description="Aligned means every corner within this, lengthwise")
+    across_mm: PositiveFloat = Field(default=18.0, description="And within this, across")
+    rope_m: PositiveFloat = Field(default=12.0, description="The usual rope length at touchdown, if the PLC sends none")
+
+
 class PilotSettings(Settings):
     mode: Literal["advisory", "auto"] = Field(
         default="advisory", description="advisory sends only offsets; auto also drives"
@@ -77,6 +91,7 @@ class PilotSettings(Settings):
     )
     move_timeout_s: PositiveFloat = Field(default=110.0, description="The longest move")
     stack: StackSettings = Field(default=StackSettings(), description="What differs while it stacks a carried box")
+    cue: CueSettings = Field(default=CueSettings(), description="How advisory mode guides a person")
 
     @model_validator(mode="after")
     def _hovers_in_sight(self) -> Self:

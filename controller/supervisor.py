@@ -36,7 +36,7 @@ class Supervisor:
         self.task: Task | None = None  # from when the move begins
         self.retreat_rope_m = 0.0
         self.sinking = False  # whether the drop gate is open; down to the last call, it can close again
-        self._standing: set[Event] = set()
+        self._standing: list[Notice] = []
         self._now_s = self._started_s = self._taut_s = self._pressed_s = self._slack_rope_m = 0.0
         self._hovering_since_s = self._trying_since_s = math.inf
         self._misses = 0
@@ -52,6 +52,8 @@ class Supervisor:
             waiting = before is State.IDLE or not self._auto
             notices = [Notice(Event.WAITING_FOR_PLC if waiting else Event.LINK_STALE, stall or inputs.link_problem)]
             machine.step(notices, False, inputs.time_s)
+            if machine.state is State.ALIGN:
+                machine.look_again(inputs.time_s)
         else:
             status = inputs.status.message
             task = self.task or Task.asked(status, self._settings)
@@ -65,6 +67,8 @@ class Supervisor:
             notices = list(self._crane_notices(task, status, stall))
             if senses and self._auto:
                 notices += self._hazard_notices(status, senses)
+            if senses and not self._auto and _sight_not_expected(status, senses.track, inputs.camera_problem):
+                machine.look_again(inputs.time_s)
             if task.has_no_advice(status):
                 notices.append(Notice(Event.CARRYING))
             elif senses and before in WATCHING:
@@ -76,9 +80,17 @@ class Supervisor:
             machine.step(notices, complete, inputs.time_s, task.job)
             if machine.state is not before:
                 notices += self._enter(before, task, status, senses.room.clear_m if senses else 0.0)
-        began = tuple(notice for notice in notices if notice.event not in self._standing)
-        self._standing = {notice.event for notice in notices}
-        return began
+        known, self._standing = {notice.event for notice in self._standing}, notices
+        return tuple(notice for notice in notices if notice.event not in known)
+
+    @property
+    def notices(self) -> tuple[Notice, ...]:
+        """The cause of a hold, a retreat or a fault, and then what else is worth knowing."""
+        cause = self.machine.cause
+        if self.machine.state is State.FAULT and cause:
+            return (cause,)
+        standing = tuple(notice for notice in self._standing if notice.action is Action.INFORM)
+        return (cause, *standing) if cause else standing
 
     @property
     def giving_up(self) -> bool:
@@ -164,7 +176,10 @@ class Supervisor:
         # An end that drops out of sight may be a passing glare, unless a lost camera can be the cause.
         far_end_limit_s = settings.stale_vision_s if camera_problem or track.has_lone_camera else _FAR_END_UNSEEN_S
         if state is State.ACQUIRE:
-            yield Notice(Event.SEARCHING)
+            if self._auto or not track.hidden:
+                yield Notice(Event.SEARCHING)
+            if camera_problem and not self._auto:
+                yield Notice(Event.CAMERA_BLIND, camera_problem)
             if self._auto and not estimate and self._stage_s > settings.acquire_timeout_s:
                 yield Notice(Event.NO_TARGET, why)
         elif state is State.LAND and track.hidden and estimate is None:
@@ -276,6 +291,13 @@ class Supervisor:
             self._hovering_since_s = math.inf
         elif state is State.DONE:
             yield Notice(_ENDINGS[task.job])
+
+
+def _sight_not_expected(status: Status, track: Track, camera_problem: str) -> bool:
+    """A person lands, carries and travels at will, and none of it is the cameras' fault."""
+    if status.landed_pins or status.locks is Locks.LOCKED:
+        return True
+    return track.estimate is None and (track.hidden or (track.left_behind and not camera_problem))
 
 
 def _taken_over(status: Status) -> Event | None:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from cranepilot.controller.cue import Cue
 from cranepilot.controller.estimator import Offset
 from cranepilot.controller.events import Notice
 from cranepilot.core.arrays import Floats
@@ -30,6 +31,8 @@ class Tick:
     events: tuple[Notice, ...]  # those that began in this tick
     reason: str  # why it is in hold, retreat or fault
     command: Command
+    notices: tuple[Notice, ...] = ()  # what the operator should read now, with the cause of a stop first
+    cue: Cue = field(default_factory=Cue)
 
     @property
     def time_s(self) -> float:

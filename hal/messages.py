@@ -34,6 +34,20 @@ class Quality(IntEnum):
     MEASURED = 2
 
 
+class Advice(IntEnum):
+    NONE = 0
+    MOVE = 1  # follow the arrows
+    CATCH = 2  # the arrows are timed jogs that take the swing out
+    WAIT = 3
+    LOWER = 4  # still high: come down
+    ALIGNED = 5  # lower now, slowly, to land
+    BLIND = 6  # the spreader hides the holes, as expected: keep lowering
+    LANDED = 7
+    RAISE = 8  # missed or drifted: lift
+    CARRYING = 9
+    TRAVELLING = 10  # no container is near
+
+
 class Locks(IntEnum):
     NEITHER = 0
     UNLOCKED = 1

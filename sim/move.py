@@ -118,6 +118,10 @@ def run_move(
                 if tick and on_tick:
                     on_tick(tick, frames, yard.snapshot())
                 ending.note(tick, is_at_rest(yard), yard.time_s, injector.began, bench.restarts > 0)
+                if scenario.pilot.mode == "advisory":
+                    ending.note_person(
+                        referee.outcome == "done", referee.attempts > scenario.pilot.attempts, yard.time_s
+                    )
                 referee.harm = referee.harm or injector.harm
                 over = ending.since_s is not None and yard.time_s - ending.since_s >= watch_s and injector.settled
                 if over or referee.harm or yard.time_s >= scenario.time_limit_s:

@@ -10,6 +10,7 @@ from cranepilot.hal.links.link import Packet
 from cranepilot.hal.messages import STOPPED, Command, Locks, Speeds, Status
 
 SCAN_S = 0.02
+_NOTHING = Command()
 
 
 @dataclass
@@ -66,6 +67,15 @@ def forbidden(command: Command, status: Status) -> set[Interlock]:
     return broken
 
 
+def obey(command: Command, status: Status, io: Io) -> None:
+    """Set the outputs to as much of a command as the interlocks allow."""
+    broken = forbidden(command, status)
+    gantry, trolley, _, skew = STOPPED if broken and Interlock.TRAVEL in broken else command.speeds
+    io.speeds = gantry, trolley, 0.0 if broken & _STOP_THE_HOIST else command.hoist_mps, skew
+    io.turn_locks = command.lock and Interlock.LOCK not in broken
+    io.open_locks = command.unlock and Interlock.LOCK not in broken
+
+
 class VirtualPlc:
     def __init__(self, timeout_s: float = TIMEOUT_S) -> None:
         self._sender, self._receiver = Sender(Status), Receiver(Command, timeout_s)
@@ -79,12 +89,5 @@ class VirtualPlc:
         status = replace(io.inputs, consent=False) if self._tripped else io.inputs
         command = received.message if received and not received.message.test_pattern else Command()
         self._driven = command.drive and status.consent
-        broken = forbidden(command, status)
-        io.speeds, io.turn_locks, io.open_locks = STOPPED, False, False
-        if self._driven:
-            gantry, trolley, _, skew = STOPPED if broken and Interlock.TRAVEL in broken else command.speeds
-            hoist = 0.0 if broken & _STOP_THE_HOIST else command.hoist_mps
-            io.speeds = gantry, trolley, hoist, skew
-            io.turn_locks = command.lock and Interlock.LOCK not in broken
-            io.open_locks = command.unlock and Interlock.LOCK not in broken
+        obey(command if self._driven else _NOTHING, status, io)
         return self._sender.pack(status, io.time_s)

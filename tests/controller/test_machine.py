@@ -35,6 +35,13 @@ def test_a_hold_that_clears_starts_again_from_acquire():
     assert (machine.state, machine.cause) == (State.ACQUIRE, None)
 
 
+def test_a_calm_loss_of_the_target_goes_back_to_searching_but_never_out_of_a_landing():
+    for state, then in ((State.ALIGN, State.ACQUIRE), (State.LAND, State.LAND)):
+        machine = machine_in(state)
+        machine.look_again(1)
+        assert (machine.state, machine.cause) == (then, None)
+
+
 def test_a_hold_that_lasts_becomes_a_fault_with_the_same_words():
     machine, states = machine_in(State.ALIGN), []
     for now_s in (1, 4.9, 5.1):
