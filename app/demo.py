@@ -11,6 +11,7 @@ from rich.text import Text
 
 from cranepilot.app.film import filming
 from cranepilot.app.words import offset_text
+from cranepilot.controller.recording.recorder import Recorder
 from cranepilot.controller.tick import Tick
 from cranepilot.hal.cameras.frame import Frame
 from cranepilot.sim.move import MoveResult, run_move
@@ -25,7 +26,9 @@ from cranepilot.vision.rig import load_rig
 _LINE_EVERY_S = 1.0
 
 
-def run_demo(scenario: Scenario, seed: int, networks: Networks, video: Path | None, live: bool) -> MoveResult:
+def run_demo(
+    scenario: Scenario, seed: int, networks: Networks, video: Path | None, live: bool, recorder: Recorder | None = None
+) -> MoveResult:
     with ExitStack() as stack:
         film = stack.enter_context(filming(load_rig(scenario.rig), video)) if video else None
         show = stack.enter_context(_display(live))
@@ -44,7 +47,7 @@ def run_demo(scenario: Scenario, seed: int, networks: Networks, video: Path | No
                 ((tracker, studio),) = watched
                 film.add(tick, frames, tracker.rims, snapshot, studio)
 
-        return run_move(scenario, seed, watched_sensors, on_tick, networks)
+        return run_move(scenario, seed, watched_sensors, on_tick, networks, recorder=recorder)
 
 
 @contextmanager

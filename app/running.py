@@ -15,6 +15,9 @@ from cranepilot.app.timing import Durations
 from cranepilot.controller.events import Event
 from cranepilot.controller.loop import run_loop
 from cranepilot.controller.pacing import PacedClock
+from cranepilot.controller.recording.contents import Header, Start, model_hashes
+from cranepilot.controller.recording.places import Place
+from cranepilot.controller.recording.recorder import Recorder
 from cranepilot.controller.service import Service
 from cranepilot.controller.settings import TICK_S
 from cranepilot.hal.cameras.health import problems_text
@@ -35,7 +38,7 @@ _WATCHDOG_TICKS = 5
 _SWITCH_S = 0.0005  # how long the search or a reader may keep the interpreter from a tick
 
 
-def run_crane(config: Config, journal: Journal, should_stop: Callable[[], bool]) -> None:
+def run_crane(config: Config, journal: Journal, should_stop: Callable[[], bool], place: Place | None = None) -> None:
     settings, rig, wall = config.settings, config.rig, WallClock()
     networks = Networks(settings.models and config.folder / settings.models)
     _ = networks.detector, networks.rim
@@ -45,12 +48,18 @@ def run_crane(config: Config, journal: Journal, should_stop: Callable[[], bool])
         latencies.add(wall.now_s() - delivered_s)
 
     with ExitStack() as stack:
+        # First, so that it ends last: the stop must not wait for a disk.
+        if recorder := Recorder(place, real_time=True) if place else None:
+            header = Header(rig, settings.pilot, models=model_hashes(networks), source=settings.model_dump_json())
+            stack.enter_context(recorder.recording(header)).start(Start.SERVICE)
         cameras = {
             camera.name: stack.enter_context(open_camera(camera, rig[camera.name].lens.size_px, wall, config.folder))
             for camera in settings.camera
         }
         trackers = LockholeTracker(rig, networks), LockholeTracker(rig, networks)
-        perception = stack.enter_context(BackgroundSearch(rig, *trackers))
+        perception = stack.enter_context(
+            BackgroundSearch(rig, *map(recorder.vision, trackers) if recorder else trackers)
+        )
         link = stack.enter_context(open_link(settings.link))
         sender = Sender(Command)
         stack.enter_context(_stopping_on_error(link, sender, wall, journal))
@@ -73,7 +82,7 @@ def run_crane(config: Config, journal: Journal, should_stop: Callable[[], bool])
             clock,
             list(cameras.values()),
             perception,
-            link,
+            recorder.link(link) if recorder else link,
             settings.link.timeout_s,
             lambda: link.problem,
             camera_problem,
@@ -85,6 +94,9 @@ def run_crane(config: Config, journal: Journal, should_stop: Callable[[], bool])
                 link.when_sent(partial(note_latency, min(delivered_s)))
             problems = {f"camera {name}": camera.problem for name, camera in cameras.items()}
             problems["search"] = perception.problem
+            if recorder:
+                recorder.note(tick, {name: camera.problem for name, camera in cameras.items() if camera.problem})
+                problems["recorder"] = recorder.problem
             journal.note(tick, {"link": "" if tick.inputs.status else tick.inputs.link_problem or "silent"} | problems)
             if count % _WATCHDOG_TICKS == 0:
                 systemd.notify("WATCHDOG=1")

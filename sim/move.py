@@ -11,21 +11,31 @@ from cranepilot.controller.loop import run_loop
 from cranepilot.controller.pilot import Pilot
 from cranepilot.controller.planners.mpc import MpcPlanner
 from cranepilot.controller.planners.planner import MakePlanner
+from cranepilot.controller.recording.contents import Start
 from cranepilot.controller.service import Service
 from cranepilot.controller.tick import Tick
 from cranepilot.hal.cameras.frame import Camera, Frame
 from cranepilot.hal.clock import Clock
 from cranepilot.hal.codec import TIMEOUT_S
+from cranepilot.hal.links.link import Link
 from cranepilot.hal.messages import State
 from cranepilot.sim.cameras import BlackCamera, Shutter, SimulatedCamera
 from cranepilot.sim.desk import Desk
 from cranepilot.sim.ending import Ending
 from cranepilot.sim.faults.injector import Injector
-from cranepilot.sim.faults.lockstep import LockstepBench, Ticks, WatchedCamera, camera_problem, health_settings
+from cranepilot.sim.faults.lockstep import (
+    LockstepBench,
+    Ticks,
+    WatchedCamera,
+    camera_problem,
+    camera_problems,
+    health_settings,
+)
 from cranepilot.sim.ip_cameras import IpCamera
 from cranepilot.sim.modelled import ModelledPerception
 from cranepilot.sim.physics.yard import STEP_S, Yard
 from cranepilot.sim.plc import Plc, VirtualPlc
+from cranepilot.sim.recording import recording_move
 from cranepilot.sim.referee import Outcome, Referee
 from cranepilot.sim.scenario import Scenario
 from cranepilot.sim.scene import Snapshot, Weather
@@ -34,6 +44,7 @@ from cranepilot.sim.setup import Setup
 from cranepilot.sim.world import Wire, World
 
 if TYPE_CHECKING:
+    from cranepilot.controller.recording.recorder import Recorder
     from cranepilot.vision.lockholes.networks import Networks
 
 # Gets each tick, the frames that were new in it, and the yard at the tick's time.
@@ -74,6 +85,7 @@ def run_move(
     make_plc: Callable[[], Plc] = VirtualPlc,
     make_planner: MakePlanner = MpcPlanner,
     step_s: float = STEP_S,
+    recorder: "Recorder | None" = None,
 ) -> MoveResult:
     started_s = time.perf_counter()
     setup = Setup.draw(scenario, seed)
@@ -99,14 +111,23 @@ def run_move(
             if spells := injector.camera_spells(name):
                 cameras[name] = WatchedCamera(cameras[name], spells, health, rig[name].lens.size_px, world)
 
+        link: Link = bench if scenario.faults else pilot_link
+        if recorder:
+            perception = stack.enter_context(recording_move(recorder, setup, make_planner, perception, networks))
+            link = recorder.link(link)
+
         def start(restarted: bool) -> Ticks:
+            if recorder:
+                recorder.start(
+                    Start.SERVICE if restarted else Start.RELEASED_SERVICE if scenario.faults else Start.PILOT
+                )
             if not scenario.faults:
                 pilot = Pilot(rig, scenario.pilot, make_planner)
-                return run_loop(pilot, world, list(cameras.values()), perception, pilot_link)
+                return run_loop(pilot, world, list(cameras.values()), perception, link)
             # As in production, since a lone pilot never starts again and so could not show a restart.
             service = Service(rig, scenario.pilot, make_planner, released=not restarted)
             problems = bench.link_problem, partial(camera_problem, cameras)
-            return run_loop(service, world, list(cameras.values()), perception, bench, TIMEOUT_S, *problems)
+            return run_loop(service, world, list(cameras.values()), perception, link, TIMEOUT_S, *problems)
 
         referee, states = world.referee, ["idle"]
         watch_s = _HEARD_S if scenario.faults else 0.0
@@ -115,6 +136,8 @@ def run_move(
             for tick, frames in bench.run(start, world) if scenario.faults else start(False):
                 if tick and (state := tick.state.name.lower()) != states[-1]:
                     states.append(state)
+                if tick and recorder:
+                    recorder.note(tick, camera_problems(cameras))
                 if tick and on_tick:
                     on_tick(tick, frames, yard.snapshot())
                 ending.note(tick, is_at_rest(yard), yard.time_s, injector.began, bench.restarts > 0)

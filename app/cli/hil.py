@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from cranepilot.app.cli.common import ANSWER_IS_NO, INTERRUPTED, RIG_HELP, Json, Seed, emit, note
+from cranepilot.app.cli.common import ANSWER_IS_NO, INTERRUPTED, RIG_HELP, Json, Record, Seed, emit, note
 from cranepilot.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -72,6 +72,7 @@ def hil(
         Path | None, typer.Option(metavar="FILE", help="Write the controller's settings there too.")
     ] = None,
     junit: Annotated[Path | None, typer.Option(metavar="FILE", help="Write JUnit XML.")] = None,
+    record: Record = None,
     headless: Annotated[bool, typer.Option("--headless", help="Plain lines, with no live display.")] = False,
     as_json: Json = False,
 ) -> None:
@@ -79,7 +80,7 @@ def hil(
     # A build server cancels a job with SIGTERM.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     if plc_only:
-        if not config or yard_only or io or link or fault or junit:
+        if not config or yard_only or io or link or fault or junit or record:
             raise InputError("--plc-only takes --config FILE, and --host and --io-port to find the yard; nothing else")
         with suppress(KeyboardInterrupt):
             _be_plc(config, host, io_port)
@@ -88,7 +89,7 @@ def hil(
         from cranepilot.app.hil.plan import Plan
 
         move = scenario, seed, link, timeout_s, config, rig, wind, fault or []
-        plan = Plan(*move, yard_only, io, host, port, io_port, plc_address, pilot_config)
+        plan = Plan(*move, yard_only, io, host, port, io_port, plc_address, pilot_config, record)
         done = _run_bench(plan, junit, headless, as_json)
     except KeyboardInterrupt:
         raise typer.Exit(INTERRUPTED) from None
@@ -98,11 +99,14 @@ def hil(
 def _run_bench(plan: "Plan", junit: Path | None, headless: bool, as_json: bool) -> bool:
     from cranepilot.app.hil.bench import Bench
     from cranepilot.app.hil.report import result_junit, result_row, result_text
+    from cranepilot.controller.recording.places import OneFile
     from cranepilot.core.files import check_writable, replacing
 
     setup = plan.setup()
     inputs = [path for path in (plan.scenario, setup.scenario.rig, plan.config) if path]
-    check_writable([path for path in (junit, plan.pilot_config) if path], inputs)
+    check_writable(outputs := [path for path in (junit, plan.pilot_config) if path], inputs)
+    if plan.record:
+        OneFile(plan.record, outputs)  # refused now, not once the yard is up
     note(f"{plan.scenario}, seed {plan.seed}, with the {setup.scenario.rig} rig")
     with _display(live=not headless and sys.stderr.isatty()) as on_step:
         result = Bench(plan, setup, note, note if as_json else lambda text: print(text, flush=True)).run(on_step)

@@ -6,11 +6,14 @@ from typing import Annotated
 
 import typer
 
-from cranepilot.app.cli.common import Json, emit
+from cranepilot.app.cli.common import Json, Record, emit
 
 
 def run(
-    config: Annotated[Path, typer.Option(metavar="FILE", help="The crane's settings.")], as_json: Json = False
+    config: Annotated[Path, typer.Option(metavar="FILE", help="The crane's settings.")],
+    record: Record = None,
+    no_record: Annotated[bool, typer.Option("--no-record", help="Keep no recording of each move.")] = False,
+    as_json: Json = False,
 ) -> None:
     """Send live offsets to a crane's PLC, until SIGTERM or Ctrl-C.
 
@@ -23,7 +26,9 @@ def run(
     from cranepilot.app.config import read_config
     from cranepilot.app.journal import Journal
     from cranepilot.app.running import run_crane
+    from cranepilot.controller.recording.places import OneFile
 
     crane = read_config(config)
+    place = OneFile(record) if record else None if no_record else crane.settings.recording.place(crane.folder)
     with Journal(lambda row: emit(row, "{time}  {state:8} {text}".format_map(row), as_json)) as journal:
-        run_crane(crane, journal, lambda: bool(signals))
+        run_crane(crane, journal, lambda: bool(signals), place)

@@ -117,7 +117,9 @@ class Bench:
             self._show(f"# For: cranepilot run --config FILE\n{text}")
             return
         log = "{state:8} {text}".format_map
-        self._controller = controller = stack.enter_context(Controller(config, lambda row: self._tell(log(row))))
+        self._controller = controller = stack.enter_context(
+            Controller(config, lambda row: self._tell(log(row)), plan.record)
+        )
         while not controller.rows:
             self._check_start("say that it runs")
             time.sleep(_POLL_S)

@@ -20,8 +20,8 @@ _LEAVING = Notice(Event.SHUTTING_DOWN).text
 class Controller:
     """It runs while it is entered as a context."""
 
-    def __init__(self, config: Path, tell: Callable[[Row], None]) -> None:
-        self._config, self._tell = config, tell
+    def __init__(self, config: Path, tell: Callable[[Row], None], record: Path | None = None) -> None:
+        self._config, self._tell, self._record = config, tell, record
         self._processes, self._readers, self._killed = ExitStack(), list[threading.Thread](), False
         self.rows: list[Row] = []  # until it was asked to stop
         self.last_row: Row = {}
@@ -62,11 +62,16 @@ class Controller:
         self._process.send_signal(signal.SIGSTOP if frozen else signal.SIGCONT)
 
     def _start(self) -> None:
-        words = "run", "--config", self._config, "--json"
+        words = "run", "--config", self._config, "--json", *self._recording_options()
         self._process = self._processes.enter_context(child("cranepilot.app", *words, stdout=subprocess.PIPE))
         reader = threading.Thread(target=self._read, args=[self._process.stdout], name="rows", daemon=True)
         reader.start()
         self._readers.append(reader)
+
+    def _recording_options(self) -> list[str]:
+        if not (path := self._record):
+            return ["--no-record"]
+        return [f"--record={path.with_stem(f'{path.stem}-restart') if self._readers else path}"]
 
     def _read(self, lines: IO[bytes]) -> None:
         leaving = False

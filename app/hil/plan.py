@@ -32,6 +32,7 @@ class Plan:
     io_port: int | None
     plc_address: str | None
     pilot_config: Path | None
+    record: Path | None = None
 
     def __post_init__(self) -> None:
         if self.config and (self.link or self.timeout_s):
@@ -40,6 +41,8 @@ class Plan:
             raise InputError("--config: it describes one end of a real link; add --yard-only, --plc-only or --io")
         if not self.io and (self.io_port or self.plc_address):
             raise InputError("--io-port and --plc-address describe the yard's I/O; add --io")
+        if self.record and self.yard_only:
+            raise InputError("--record: --yard-only starts no controller; give --record to your own `cranepilot run`")
         if self.host in ("", "0.0.0.0"):
             raise InputError("--host: others must be told where to connect; give one of this computer's addresses")
         if self.config and self.pilot_config and self.config.resolve() == self.pilot_config.resolve():

@@ -84,8 +84,11 @@ class WatchedCamera:
 
 
 def camera_problem(cameras: Mapping[str, Camera]) -> str:
-    problems = {name: camera.problem for name, camera in cameras.items() if isinstance(camera, WatchedCamera)}
-    return problems_text(problems)
+    return problems_text(camera_problems(cameras))
+
+
+def camera_problems(cameras: Mapping[str, Camera]) -> dict[str, str]:
+    return {name: each.problem for name, each in cameras.items() if isinstance(each, WatchedCamera) and each.problem}
 
 
 def health_settings(stream: IpStream, rendered: bool) -> HealthSettings:

@@ -1,0 +1,103 @@
+"""Random access to an MCAP file's messages by time. It needs no summary, which a file that was cut short lacks."""
+
+import os
+import struct
+import threading
+from array import array
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
+from functools import lru_cache
+from io import BytesIO
+from typing import BinaryIO
+
+from mcap.data_stream import ReadDataStream
+from mcap.opcode import Opcode
+from mcap.records import Channel, Chunk, Message, Metadata, Schema
+from mcap.stream_reader import breakup_chunk
+from mcap.writer import MCAP0_MAGIC
+from zstandard import frame_content_size
+
+_RECORD, _SPAN, _INDEX = struct.Struct("<BQ"), struct.Struct("<QQ"), struct.Struct("<HI")
+_MOST_BYTES = 500_000_000  # in one record
+_CACHED_CHUNKS = 8
+
+
+class Chunks:
+    """Damaged bytes make the MCAP and compression libraries raise errors of many kinds, which pass through."""
+
+    def __init__(self, file: BinaryIO, topic: str) -> None:
+        """It indexes the times of one topic."""
+        self._file, self._topic, self._lock = file, topic, threading.Lock()
+        self._places, self._starts_ns, self._ends_ns = array("Q"), array("Q"), array("Q")
+        self._topics: dict[int, str] = {}
+        self._schemas: dict[int, bytes] = {}
+        self._channel: Channel | None = None
+        self._messages = lru_cache(_CACHED_CHUNKS)(self._read_messages)
+        self.metadata: dict[str, dict[str, str]] = {}
+        self.times_ns = array("Q")
+        self.finished = False
+        if file.read(len(MCAP0_MAGIC)) == MCAP0_MAGIC:
+            self._walk(len(MCAP0_MAGIC), file.seek(0, os.SEEK_END))
+
+    @property
+    def schema(self) -> bytes:
+        return self._schemas[self._channel.schema_id] if self._channel else b"{}"
+
+    def at(self, time_ns: int) -> dict[tuple[str, int], bytes]:
+        """By topic and sequence number."""
+        with self._lock:
+            chunks = range(bisect_left(self._ends_ns, time_ns), bisect_right(self._starts_ns, time_ns))
+            messages = [message for chunk in chunks for message in self._messages(chunk)[time_ns]]
+        return {(self._topics[message.channel_id], message.sequence): message.data for message in messages}
+
+    def _walk(self, place: int, size: int) -> None:
+        while place + _RECORD.size <= size and not self.finished:
+            self._file.seek(place)
+            opcode, length = _RECORD.unpack(self._file.read(_RECORD.size))
+            if not opcode or place + _RECORD.size + length > size or length > _MOST_BYTES:
+                break
+            self._note(opcode, place, length)
+            place += _RECORD.size + length
+        # A power cut can leave a last chunk that has its length but not its bytes.
+        while self._places and not self.finished:
+            try:
+                self._messages(len(self._places) - 1)
+                break
+            except Exception:
+                del self.times_ns[bisect_left(self.times_ns, self._starts_ns.pop()) :]
+                del self._places[-1], self._ends_ns[-1]
+
+    def _note(self, opcode: int, place: int, length: int) -> None:
+        file = self._file
+        if opcode == Opcode.CHUNK and length >= _SPAN.size:
+            start_ns, end_ns = _SPAN.unpack(file.read(_SPAN.size))
+            self._places.append(place)
+            self._starts_ns.append(start_ns)
+            self._ends_ns.append(end_ns)
+            if self.metadata and len(self._places) == 1:  # the first names the channels
+                self._messages(0)
+        elif opcode == Opcode.MESSAGE_INDEX and self._channel:
+            channel_id, size = _INDEX.unpack(file.read(_INDEX.size))
+            if channel_id == self._channel.id:
+                self.times_ns.extend(time_ns for time_ns, _ in _SPAN.iter_unpack(file.read(min(size, length))))
+        elif opcode == Opcode.METADATA:
+            record = Metadata.read(ReadDataStream(BytesIO(file.read(length))))
+            self.metadata[record.name] = record.metadata
+        self.finished = opcode == Opcode.DATA_END
+
+    def _read_messages(self, number: int) -> dict[int, list[Message]]:
+        self._file.seek(self._places[number])
+        _, length = _RECORD.unpack(self._file.read(_RECORD.size))
+        chunk = Chunk.read(ReadDataStream(BytesIO(self._file.read(length))))
+        if chunk.compression != "zstd" or max(chunk.uncompressed_size, frame_content_size(chunk.data)) > _MOST_BYTES:
+            raise ValueError("a chunk is not as it was written")
+        messages = defaultdict(list)
+        for record in breakup_chunk(chunk, validate_crc=True):
+            if isinstance(record, Message):
+                messages[record.log_time].append(record)
+            elif isinstance(record, Schema):
+                self._schemas[record.id] = record.data
+            elif isinstance(record, Channel):
+                self._topics[record.id] = record.topic
+                self._channel = record if record.topic == self._topic else self._channel
+        return messages
