@@ -5,6 +5,7 @@ from enum import IntEnum
 from typing import Any, Self
 
 ALL_PINS = 0b1111
+NUMBER_LENGTH = 11
 
 # Gantry along x, trolley along y and hoist upwards in m/s, then skew counter-clockwise in rad/s.
 Speeds = tuple[float, float, float, float]
@@ -115,6 +116,11 @@ class Status(_Drives):
     own_anti_sway: bool = False
     joystick_override: bool = False
     emergency_stop: bool = False
+    # The container that the job names, spelt out a character at a time in the box height's place.
+    number_expected: bool = False
+    number_character: int = 0  # ASCII
+    number_place: int = 0
+    number_override: bool = False
 
     @property
     def seated(self) -> bool:
@@ -141,3 +147,8 @@ class Command(_Drives):
     offset_yaw_rad: float = 0.0
     sigma_m: float = 0.0
     test_pattern: bool = False  # the values are made up, to check signs and scaling; a PLC acts on none of them
+    # The cue, for lamps. Only advisory mode sends it, in the skew set-point's place.
+    advice: Advice = Advice.NONE
+    arrow_x: int = 0
+    arrow_y: int = 0
+    arrow_yaw: int = 0

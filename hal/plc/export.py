@@ -98,7 +98,7 @@ def _vectors(command: Block, status: Block) -> dict[str, object]:
 def _literals(block: Block, packets: list[Packet]) -> dict[str, str]:
     values, literals = wire_values(block, packets), {}
     for place in (place for place in placed(block) if place.is_value):
-        name, value = place.signal.name, values[place.signal.name]
+        name, value = place.signal.name, values.get(place.signal.name, 0)
         number = place.signal.conversion.choice_to_number(value) if isinstance(value, str) else value
         forms = {"BOOL": str(bool(number)).upper(), "REAL": str(float(number))}
         literals[name] = forms.get(st_type(place), str(int(number)))

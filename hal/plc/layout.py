@@ -30,6 +30,15 @@ class _Slot(NamedTuple):
     step: float  # in SI
 
 
+class _Page(NamedTuple):
+    """A message for one value of its multiplexer."""
+
+    slots: list[_Slot]
+    field_slots: list[_Slot]  # without the counters
+    casts: list[tuple[str, type]]
+    absent: dict[str, Any]  # the defaults of the other page's fields
+
+
 @cache
 def database() -> Database:
     dbc = Database()
@@ -45,25 +54,27 @@ class Layout(Generic[Message]):
         *frames, seal = (database().get_message_by_frame_id(frame_id) for frame_id in self.ids)
         self.version: int = int(database().version or 0)
         self.sender: int = seal.get_signal_by_name("sender").conversion.choice_to_number(node)
-        self._slots: list[_Slot] = _slots(frames)
         self._seal_slots: list[_Slot] = _slots([seal])
-        types = get_type_hints(kind)
-        self._field_slots: list[_Slot] = [slot for slot in self._slots if slot.field in types]
-        self._casts: list[tuple[str, type]] = [
-            (field, types[field]) for field, *_, step in self._field_slots if type(step) is not types[field]
-        ]
+        # One flag in each message chooses between two meanings of a word.
+        (switch,) = (signal.name for frame in frames for signal in frame.signals if signal.is_multiplexer)
+        self._switch: _Slot = next(slot for slot in _slots(frames) if slot.field == switch)
+        self._pages: list[_Page] = [_page(kind, _slots(frames, page)) for page in (0, 1)]
         # In a simulation, the referee and the addressee read the same bytes.
         self.decode: Callable[[bytes], Message] = lru_cache(maxsize=4)(self._decode)
         self.read_seal: Callable[[bytes], Mapping[str, int]] = lru_cache(maxsize=4)(self._read_seal)
 
     def encode(self, message: Message, counter: int) -> bytes:
         """The data of every frame but the seal. A value beyond its signal's range saturates."""
-        return _packed(self._slots, vars(message) | {"counter": counter}, len(self.ids) - 1)
+        values = vars(message) | {"counter": counter}
+        return _packed(self._pages[values[self._switch.field]].slots, values, len(self.ids) - 1)
 
     def _decode(self, data: bytes) -> Message:
         """Raises ValueError for a code that this version does not know."""
-        values = _unpacked(self._field_slots, data)
-        for field, cast in self._casts:
+        octet, bit = divmod(self._switch.shift, 8)
+        page = self._pages[data[octet] >> bit & 1]
+        values = _unpacked(page.field_slots, data)
+        values.update(page.absent)
+        for field, cast in page.casts:
             values[field] = cast(values[field])
         return self._kind.of(values)
 
@@ -100,8 +111,20 @@ def _unpacked(slots: Sequence[_Slot], data: bytes) -> dict[str, Any]:
     return {field: (((bits >> shift & mask) ^ -lowest) + lowest) * step for field, shift, mask, lowest, step in slots}
 
 
-def _slots(frames: Sequence[Frame]) -> list[_Slot]:
-    return [_slot(signal, index) for index, frame in enumerate(frames) for signal in frame.signals]
+def _page(kind: type[Message], slots: list[_Slot]) -> _Page:
+    types, present = get_type_hints(kind), {slot.field for slot in slots}
+    field_slots = [slot for slot in slots if slot.field in types]
+    casts = [(field, types[field]) for field, *_, step in field_slots if type(step) is not types[field]]
+    return _Page(slots, field_slots, casts, {field: getattr(kind, field) for field in types if field not in present})
+
+
+def _slots(frames: Sequence[Frame], page: int = 0) -> list[_Slot]:
+    return [
+        _slot(signal, index)
+        for index, frame in enumerate(frames)
+        for signal in frame.signals
+        if page in (signal.multiplexer_ids or [page])
+    ]
 
 
 def _slot(signal: Signal, frame_index: int) -> _Slot:

@@ -32,7 +32,18 @@ class Placed(NamedTuple):
     @property
     def meaning(self) -> str:
         codes = ", ".join(f"{code} {name}" for code, name in (self.signal.choices or {}).items())
-        return self.signal.comment or codes
+        meaning = self.signal.comment or codes
+        return f"Only while {self.switch} is {self.page}. {meaning}".strip() if self.switch else meaning
+
+    @property
+    def switch(self) -> str | None:
+        """The flag on which it depends whether these bits hold this signal or another."""
+        return self.signal.multiplexer_signal
+
+    @property
+    def page(self) -> int:
+        """That flag's value when they hold this one."""
+        return (self.signal.multiplexer_ids or [0])[0]
 
 
 def placed(block: Block) -> list[Placed]:

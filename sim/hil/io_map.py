@@ -57,9 +57,10 @@ class RegisterRun:
 
 
 def status_of(fields: Mapping[str, float]) -> Status:
-    return Status.of({name: _STATUS_TYPES[name](value) for name, value in fields.items()})
+    return Status(**{name: _STATUS_TYPES[name](value) for name, value in fields.items()})
 
 
 _COMMAND_SIGNALS = {place.signal.name: place for place in placed(Block(Command))}
-INPUTS = RegisterRun([place for place in placed(Block(Status)) if place.is_value], 0)
+# The expected container number is the PLC's to name, and comes from no sensor.
+INPUTS = RegisterRun([at for at in placed(Block(Status)) if at.is_value and "number_" not in at.signal.name], 0)
 OUTPUTS = RegisterRun([_COMMAND_SIGNALS[name] for name in _OUTPUTS], 100)

@@ -1,6 +1,6 @@
 import math
 import zlib
-from dataclasses import asdict, fields
+from dataclasses import asdict, fields, replace
 
 import pytest
 from hypothesis import given, settings
@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from cranepilot.hal.codec import Receiver, Sender
 from cranepilot.hal.links.link import Packet
-from cranepilot.hal.messages import Command, Job, Locks, Quality, State, Status
+from cranepilot.hal.messages import Advice, Command, Job, Locks, Quality, State, Status
 from cranepilot.hal.plc.layout import database
 
 quick = settings(max_examples=60, deadline=None, derandomize=True)
@@ -17,7 +17,7 @@ drives = {"gantry_mps": metres, "trolley_mps": metres, "hoist_mps": metres, "ske
 commands = st.builds(
     Command,
     **drives,
-    drive=...,
+    drive=st.just(True),
     lock=...,
     unlock=...,
     test_pattern=...,
@@ -29,6 +29,17 @@ commands = st.builds(
     offset_z_m=st.floats(-30, 0),
     offset_yaw_rad=radians,
     sigma_m=st.floats(0, 1),
+)
+arrows = st.integers(-2, 2)
+commands |= st.builds(
+    replace,
+    commands,
+    drive=st.just(False),
+    skew_radps=st.just(0.0),
+    advice=st.sampled_from(Advice),
+    arrow_x=arrows,
+    arrow_y=arrows,
+    arrow_yaw=arrows,
 )
 statuses = st.builds(
     Status,
@@ -60,6 +71,15 @@ statuses = st.builds(
     slot_trolley_m=st.integers(-300, 300).map(float),
     neighbour_height_m=st.integers(0, 12).map(float),
     neighbour_gap_m=st.sampled_from([0.075, 0.4]),
+)
+statuses |= st.builds(
+    replace,
+    statuses,
+    number_expected=st.just(True),
+    box_height_m=st.just(0.0),
+    number_character=st.integers(0, 255),
+    number_place=st.integers(0, 10),
+    number_override=st.booleans(),
 )
 
 
@@ -177,9 +197,17 @@ def test_the_worked_bytes_in_the_manual():
     assert database().decode_message(*status)["skew_deg"] == pytest.approx(1)
 
 
+def test_the_cue_and_the_number_use_only_bits_that_older_plc_programs_ignore_or_leave_at_zero():
+    plain, lit = (Sender(Command).pack(Command(**cue), 0) for cue in ({}, {"advice": Advice.CATCH, "arrow_y": -2}))
+    assert [packet.data for packet in lit[:-1]] == [plain[0].data, plain[1].data[:6] + b"\x02\x0e", plain[2].data]
+    driving = Command(skew_radps=0.01, drive=True)
+    assert Sender(Command).pack(replace(driving, advice=Advice.MOVE, arrow_x=1), 0) == Sender(Command).pack(driving, 0)
+    assert Sender(Status).pack(Status(box_height_m=2.591), 0)[3].data.hex(" ") == "01 00 00 00 00 00 1f 0a"
+
+
 def test_the_dbc_and_the_messages_agree():
     signals = [signal for frame in database().messages if "Seal" not in frame.name for signal in frame.signals]
     assert sum(signal.name != "counter" for signal in signals) == len(fields(Command)) + len(fields(Status))
     choices = {s.name: {code: str(name) for code, name in s.choices.items()} for s in signals if s.choices}
-    enums = {"quality": Quality, "state": State, "job": Job, "locks": Locks}
+    enums = {"quality": Quality, "state": State, "job": Job, "locks": Locks, "advice": Advice}
     assert choices == {name: {member.value: member.name for member in enum} for name, enum in enums.items()}

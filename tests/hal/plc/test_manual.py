@@ -42,5 +42,6 @@ def test_the_settings():
 
 
 def test_the_steps_of_the_pattern():
-    for number, (meaning, *values) in enumerate(STEPS, 1):
-        assert f"| {number} | {' | '.join(f'{value:g}' for value in values)} | {meaning} |" in PLC
+    for number, (meaning, *values, advice, arrows) in enumerate(STEPS, 1):
+        lamps = f"{advice.value} {advice.name} | {', '.join(map(str, arrows))}"
+        assert f"| {number} | {' | '.join(f'{value:g}' for value in values)} | {lamps} | {meaning} |" in PLC

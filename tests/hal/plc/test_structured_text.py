@@ -103,18 +103,23 @@ def test_every_command_is_read_as_it_was_sent(scan, any_message):
     rng, sender = random.Random(1), Sender(Command)
     scan(COMMAND.join(sender.pack(Command(), 0))[0], 0)
     for time_ms in range(50, 2000, 50):
-        command = replace(
-            any_message(Command, rng), drive=True, test_pattern=False, quality=Quality(1 + time_ms % 100 // 50)
-        )
+        command = replace(any_message(Command, rng), test_pattern=False, quality=Quality(1 + time_ms % 100 // 50))
+        if not command.drive:
+            command = replace(command, gantry_mps=0, trolley_mps=0, hoist_mps=0, lock=False, unlock=False)
         packets = sender.pack(command, time_ms / 1000)
-        assert scan(COMMAND.join(packets)[0], time_ms)["command"] == pytest.approx(signals(packets))
+        heard = scan(COMMAND.join(packets)[0], time_ms)["command"]
+        assert heard == pytest.approx(dict.fromkeys(heard, 0) | signals(packets))
 
 
 def test_every_status_is_packed_into_the_same_bytes(plc, any_message):
     rng, sender, block = random.Random(2), Sender(Status), plc.new("CranepilotSend")
     for now_ms in range(1600, 65536, 1600):
         packets = sender.pack(any_message(Status, rng), now_ms / 1000)
-        status = {name: type(block["status"][name])(value) for name, value in signals(packets).items()}
+        # Whatever the members on the other page hold must not get through.
+        given = {"box_height_mm": 2591, "number_place": 7, "number_character": 65, "number_override": 1} | signals(
+            packets
+        )
+        status = {name: type(block["status"][name])(value) for name, value in given.items()}
         octets = plc.call("CranepilotSend", block, status=status, now_ms=now_ms)["octets"]
         assert bytes(octets) == STATUS.join(packets)[0]
         frame = plc.call("CranepilotToSerial", plc.new("CranepilotToSerial"), octets=octets)["frame"]
@@ -200,6 +205,15 @@ def test_after_any_takeover_the_operator_must_ask_anew(plc, cause):
     scans = [{}, {"held": False}, {}, {cause: not usual[cause]}, {}, {"held": False}, {}]
     follows = [plc.call("CranepilotConsent", block, **usual | change)["follow"] for change in scans]
     assert follows == [False, False, True, False, False, False, True]
+
+
+def test_the_number_is_spelt_out_within_1100_ms(plc):
+    block, spelt = plc.new("CranepilotNumber"), {}
+    assert not plc.call("CranepilotNumber", block, now_ms=0)["number_expected"]
+    for now_ms in range(30000, 31100, 50):
+        plc.call("CranepilotNumber", block, characters=b"CSQU3054383", now_ms=now_ms)
+        spelt[block["number_place"]] = chr(block["number_character"])
+    assert (block["number_expected"], "".join(spelt[place] for place in range(11))) == (True, "CSQU3054383")
 
 
 def test_the_clock_keeps_time_as_it_wraps(plc):
