@@ -11,7 +11,7 @@ from cranepilot.controller.settings import TICK_S, PilotSettings
 from cranepilot.controller.swing import SwingObserver, Swings
 from cranepilot.controller.tick import Inputs
 from cranepilot.core.container import half_spacings_m
-from cranepilot.hal.messages import ALL_PINS, Advice, Locks, State, Status
+from cranepilot.hal.messages import ALL_PINS, Advice, Locks, Quality, State, Status
 
 # The gap: coming down ends at the first, and a landing starts from no higher than the second.
 _HOVER_M, _HIGH_M = 0.5, 0.85
@@ -21,8 +21,8 @@ _FASTEST_LOWERING_MPS, _STILL_MPS, _TRAVELLING_MPS = 0.3, 0.02, 0.5
 # How far the worst corner may swing from its hole for the spreader to start coming down, and to keep coming.
 _LOWER_WITHIN_M, _LOWERING_WITHIN_M = 0.15, 0.3
 # Of the tolerance: what ends `ALIGNED`, what calls off a landing that has gone out of sight, and each axis's part.
-_STAYS_ALIGNED, _STAYS_BLIND = 1.3, 1.6
-_CLOSE_ENOUGH_SHARES = (0.5, 0.5, 0.35)
+_STAYS_ALIGNED, _STAYS_BLIND = 1.2, 1.5
+_CLOSE_ENOUGH_SHARES = (0.4, 0.4, 0.25)
 _GUSTS = 2.0  # how many of the estimator's typical throws are allowed for
 _FORECAST_STEP_S = 0.4
 _SEATING_S = 0.7
@@ -129,8 +129,11 @@ class Adviser:
         if gap_m < senses.room.floor_m - _TURNED_BACK_M or (before is Advice.RAISE and gap_m < settings.hover_m):
             return Advice.RAISE
         if gap_m < settings.hidden_below_m + _NEARLY_HIDDEN_M:
-            guided = before is Advice.BLIND and gap_m < _TIPS_M
-            return Advice.BLIND if guided or self._misfit(estimate, swings) < _STAYS_BLIND else Advice.RAISE
+            # Without the drives' feedback, a prediction is too rough to call off a landing by.
+            past_judging = gap_m < _TIPS_M or not (estimate.sway or senses.track.quality is Quality.MEASURED)
+            if before is Advice.BLIND and past_judging:
+                return Advice.BLIND
+            return Advice.BLIND if self._misfit(estimate, swings) < _STAYS_BLIND else Advice.RAISE
         if not swings:
             return Advice.WAIT
         idle, sinking_mps = not any(jog.busy for jog in self._jogs), max(0.0, senses.track.sinking_mps(self._seen_s))

@@ -9,7 +9,7 @@ from cranepilot.controller.swing import Swing
 # A jog takes the place of rest to the target, less these shares of the offset and of the way that it is swinging.
 _FOLLOW_SHARE, _BRAKE_SHARE = 0.5, 0.35
 _WORTH_SHARE = 0.3  # of the furthest that the offset will get: a smaller correction is not worth an arrow
-_SHORTEST_S, _PAUSE_S = 0.3, 0.5
+_SHORTEST_S, _PAUSE_S, _HOLDS_OUT_S = 0.3, 0.8, 6.0
 _MOVE_FROM_S, _MOVE_UNTIL_S = 2.5, 1.5  # how long the way would take on the second notch
 
 
@@ -51,7 +51,8 @@ class Jog:
                 return 0
             way = 1 if self.arrow > 0 else -1
             return self.arrow if way * swing.settle > _MOVE_UNTIL_S * move else way
-        worth = max(_WORTH_SHARE * furthest, _SHORTEST_S * creep / 2)
+        # It holds out for the moment at which even the shortest jog does not overshoot, but not for ever.
+        worth = max(_WORTH_SHARE * furthest, _SHORTEST_S * creep * max(0.55, 1.2 - shown_s / _HOLDS_OUT_S))
         if shown_s < _PAUSE_S or furthest < self._close_enough or abs(travel) < worth:
             return 0
         way = 1 if travel > 0 else -1

@@ -97,6 +97,8 @@ class Pilot:
         elif senses and task:
             adviser = self._adviser = self._adviser or Adviser(task.settings, task.size_ft)
             cue = adviser.step(senses, status, state, inputs)
+            x, y, yaw = cue.arrows
+            command = replace(command, advice=cue.advice, arrow_x=x, arrow_y=y, arrow_yaw=yaw)
             notices = (adviser.withheld, *notices) if adviser.withheld else notices
         reason = cause.text if cause else ""
         return Tick(inputs, state, quality, offset, pose, tuple(believed), events, reason, command, notices, cue)

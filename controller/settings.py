@@ -42,8 +42,8 @@ class CueSettings(Settings):
     creep_degps: PositiveFloat = Field(default=0.12, description="The skew drive's speed for a single arrow")
     move_degps: PositiveFloat = Field(default=0.5, description="Its speed for a double arrow")
     lower_mps: float = Field(default=0.2, gt=0, lt=0.3, description="The hoist's speed when the cue says aligned")
-    along_mm: PositiveFloat = Field(default=35.0, description="Aligned means every corner within this, lengthwise")
-    across_mm: PositiveFloat = Field(default=18.0, description="And within this, across")
+    along_mm: PositiveFloat = Field(default=40.0, description="Aligned means every corner within this, lengthwise")
+    across_mm: PositiveFloat = Field(default=20.0, description="And within this, across")
     rope_m: PositiveFloat = Field(default=12.0, description="The usual rope length at touchdown, if the PLC sends none")
 
 

@@ -21,6 +21,7 @@ from cranepilot.hal.links.link import Link
 from cranepilot.hal.messages import State
 from cranepilot.sim.cameras import BlackCamera, Shutter, SimulatedCamera
 from cranepilot.sim.desk import Desk
+from cranepilot.sim.driver import Driver
 from cranepilot.sim.ending import Ending
 from cranepilot.sim.faults.injector import Injector
 from cranepilot.sim.faults.lockstep import (
@@ -101,6 +102,8 @@ def run_move(
             for camera in setup.true_rig.values()
         ]
         desk, bench = Desk(yard, scenario), LockstepBench(pilot_link)
+        if scenario.driver.enabled:
+            make_plc = partial(Driver, scenario.driver, seed)
         injector = Injector(scenario.faults, yard, make_plc, plc_link, bench, list(rig), seed)
         world = World(yard, desk, injector, injector.link, shutters)
         health = health_settings(scenario.ip_cameras, rendered=not isinstance(perception, ModelledPerception))

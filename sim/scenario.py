@@ -7,6 +7,7 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
 from cranepilot.controller.crane import Crane
 from cranepilot.controller.settings import PilotSettings
 from cranepilot.core.settings import Settings
+from cranepilot.sim.driver import DriverSettings
 from cranepilot.sim.faults.table import Fault
 from cranepilot.sim.ip_cameras import IpStream
 from cranepilot.sim.layout import Layout
@@ -41,6 +42,7 @@ class Scenario(Settings):
     faults: tuple[Fault, ...] = Field(default=(), description="What goes wrong, as a [[faults]] table for each")
     yard: Layout = Field(default=Layout(), description="How the boxes stand")
     ip_cameras: IpStream = Field(default=IpStream(), description="Late, free-running cameras")
+    driver: DriverSettings = Field(default=DriverSettings(), description="A person who drives by the cue")
     pilot: PilotSettings = Field(
         default=PilotSettings(mode="auto"), description="The controller's settings; its crane is also the simulated one"
     )
@@ -55,6 +57,8 @@ class Scenario(Settings):
             raise ValueError("yard: twin and locked_down describe a box to pick; remove them from a stack")
         if self.yard.twin and (self.size_ft != 40 or self.yard.box_ft not in (None, 40)):
             raise ValueError("yard twin: two 20 ft boxes stand in for one of 40 ft; set size_ft = 40")
+        if self.driver.enabled and (self.job != "pick" or self.pilot.mode != "advisory"):
+            raise ValueError('driver: the cue guides a pick; set job = "pick", and mode = "advisory" under [pilot]')
         return self
 
 
@@ -69,6 +73,7 @@ BUILT_IN: dict[str, Scenario] = {
     "wagon": Scenario(job="lift", yard=_WAGON),
     "old-drives": Scenario(pilot=PilotSettings(mode="auto", crane=_OLD_CRANE)),
     "ip-cameras": Scenario(ip_cameras=IpStream(enabled=True), pilot=_FOR_IP_CAMERAS),
+    "advisory": Scenario(pilot=PilotSettings(), driver=DriverSettings(enabled=True)),
     # The traps: each should end done, or without harm.
     "tilted": Scenario(yard=Layout(tilt_deg=(0.4, 1.0))),
     "taller-neighbours": Scenario(yard=Layout(taller_neighbours=True)),

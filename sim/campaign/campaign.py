@@ -62,6 +62,10 @@ class Campaign:
             raise InputError(f"--controller {self.controller}: give {', '.join(PLANNERS)} or MODULE:FACTORY")
         if self.plc is not None and ":" not in self.plc:
             raise InputError(f"--plc {self.plc}: give MODULE:FACTORY, as in my_plc:MyPlc for a class in my_plc.py")
+        if self.plc and self.scenario.driver.enabled:
+            raise InputError(
+                f"--plc {self.plc}: the scenario's driver works a PLC of its own; leave out one of the two"
+            )
         with redirect_stdout(sys.stderr):
             self._make_planner()(self.scenario.pilot.crane)
             self._make_plc()

@@ -26,6 +26,7 @@ _BUILT_IN = {
     },
     "stack": {5: Thresholds(first_attempt_percent=97, error_p95_mm=20, median_time_s=25)},
     "cycle": {5: _MOSTLY_DONE},
+    "advisory": {0: _MOSTLY_DONE},
     "wagon": {3: _MOSTLY_DONE},
     "ip-cameras": {3: _MOSTLY_DONE},
     "old-drives": {3: _MOSTLY_DONE},
