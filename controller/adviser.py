@@ -48,7 +48,8 @@ class Adviser:
         self._spreader_reports = False  # whether the PLC tells of the twistlocks, and so of the landed pins
         self.withheld: Notice | None = None  # why there will be no `ALIGNED` however well the person drives
 
-    def step(self, senses: Senses, status: Status | None, state: State, inputs: Inputs) -> Cue:
+    def step(self, senses: Senses, status: Status | None, state: State, inputs: Inputs, right_box: bool) -> Cue:
+        """Without `right_box`, it lines the spreader up but does not bring it down."""
         estimate, now_s = senses.track.estimate if state is State.ALIGN else None, inputs.time_s
         swings, obeyed = self._swings(senses.track.estimate, status, now_s)
         self.withheld = None
@@ -63,6 +64,8 @@ class Adviser:
         else:
             self._seen_s = now_s
             advice = self._seen(senses, estimate, swings)
+            if not right_box and advice in (Advice.LOWER, Advice.ALIGNED, Advice.BLIND):
+                advice = Advice.RAISE if advice is Advice.BLIND else Advice.MOVE
         for axis, jog in enumerate(self._jogs):
             jog.step(obeyed[axis] if obeyed and advice is Advice.MOVE else None, now_s)
         x, y, yaw = (jog.arrow for jog in self._jogs)

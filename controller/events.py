@@ -25,10 +25,13 @@ class Event(IntEnum):
     LIFTED = 6
     RELEASED = 7
     ASK_ANEW = 8
+    READING_NUMBER = 9
     VISION_STALE = 10
     FAR_CORNERS_UNCERTAIN = 11
     OFFSET_UNCERTAIN = 12
     CARRYING = 13
+    WRONG_NUMBER = 16
+    NUMBER_UNREAD = 17
     DRIFTED = 20
     MISSED = 21
     LINK_STALE = 30
@@ -51,6 +54,7 @@ class Event(IntEnum):
     OWN_ANTI_SWAY = 47
     SHUTTING_DOWN = 48
     CAMERAS_LOST = 49
+    NUMBER_CHANGED = 55
 
 
 class Response(NamedTuple):
@@ -70,12 +74,23 @@ RESPONSES = {
     Event.ASK_ANEW: Response(
         Action.INFORM, "Consent has been held since before a start or a stop", "Let go and ask again"
     ),
+    Event.READING_NUMBER: Response(Action.INFORM, "Reading the container's number"),
     Event.VISION_STALE: Response(Action.HOLD, "Cameras lost the lockholes", "Check lenses and lighting"),
     Event.FAR_CORNERS_UNCERTAIN: Response(
         Action.HOLD, "The far corners are too uncertain to land", "Landing needs a lockhole in sight at each end"
     ),
     Event.OFFSET_UNCERTAIN: Response(Action.HOLD, "The offset is too uncertain to land", "Calibrate the cameras"),
     Event.CARRYING: Response(Action.INFORM, "A box is locked on, and advisory offsets are for an empty spreader"),
+    Event.WRONG_NUMBER: Response(
+        Action.HOLD,
+        "This is not the container that the job names",
+        "Go to the right one, or check it by eye and override",
+    ),
+    Event.NUMBER_UNREAD: Response(
+        Action.HOLD,
+        "The container's number cannot be read",
+        "Check it by eye and override, or clean the inspection camera",
+    ),
     Event.DRIFTED: Response(Action.RETREAT, "Drifted off the holes during the drop; lifting to try again"),
     Event.MISSED: Response(Action.RETREAT, "The spreader did not seat; lifting clear"),
     Event.LINK_STALE: Response(Action.FAULT, "The PLC went silent", "Check the link"),
@@ -122,7 +137,12 @@ RESPONSES = {
     ),
     Event.SHUTTING_DOWN: Response(Action.FAULT, "The controller is shutting down"),
     Event.CAMERAS_LOST: Response(Action.FAULT, "Too few cameras are working"),
+    Event.NUMBER_CHANGED: Response(
+        Action.FAULT, "The job's container number changed during the landing", "Hoist clear and ask again"
+    ),
 }
+# A person must look and decide, so these holds last longer than the others.
+FOR_THE_OPERATOR = (Event.WRONG_NUMBER, Event.NUMBER_UNREAD)
 
 
 @dataclass(frozen=True)

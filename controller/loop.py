@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
+from cranepilot.controller.inspection import Inspector
 from cranepilot.controller.pilot import Pilot
 from cranepilot.controller.service import Service
 from cranepilot.controller.settings import TICK_S
@@ -24,6 +25,7 @@ def run_loop(
     link_problem: Callable[[], str] = str,
     camera_problem: Callable[[], str] = str,
     sender: Sender[Command] | None = None,
+    inspector: Inspector | None = None,
 ) -> Iterator[tuple[Tick, list[Frame]]]:
     """Yield each tick, once its command is sent, with the frames that were new in it, until the caller stops.
 
@@ -37,10 +39,12 @@ def run_loop(
         observation = Observation()
         if frames and (size_ft := pilot.size_ft):
             observation = perception.observe(frames, size_ft, pilot.predict, pilot.least_depth_m)
+        finding = inspector.inspect(pilot.size_ft if pilot.wants_photo else None, pilot.predict) if inspector else None
         # Read after perception, which may have taken a while.
         now_s = clock.now_s()
         status = receiver.poll(link.receive(), now_s)
-        tick = pilot.step(Inputs(now_s, status, observation, link_problem() or receiver.problem, camera_problem()))
+        problems = link_problem() or receiver.problem, camera_problem()
+        tick = pilot.step(Inputs(now_s, status, observation, *problems, finding))
         link.send(sender.pack(tick.command, now_s))
         yield tick, frames
         # After an overrun, carry on from now instead of rushing through the missed ticks.

@@ -9,7 +9,6 @@ from cranepilot.controller.cue import Cue, described
 from cranepilot.controller.delay import AnswerDelay
 from cranepilot.controller.drives import DriveHistory
 from cranepilot.controller.estimator import Offset
-from cranepilot.controller.events import Event
 from cranepilot.controller.machine import FINAL
 from cranepilot.controller.planners.mpc import MpcPlanner
 from cranepilot.controller.planners.planner import MakePlanner, Plan
@@ -52,6 +51,12 @@ class Pilot:
         task, load = self._supervisor.task, self._senses.track.load if self._senses else None
         return load.height_m + task.settings.hidden_below_m if task and load else 0.0
 
+    @property
+    def wants_photo(self) -> bool:
+        """Of the roof of the container that it is tracking."""
+        measured = self._senses is not None and self._senses.track.quality is Quality.MEASURED
+        return measured and self._supervisor.identity.wants_photo
+
     def predict(self, time_s: float) -> Floats | None:
         return self._senses.track.predict(time_s) if self._senses else None
 
@@ -80,7 +85,7 @@ class Pilot:
             lock=state is State.LOCK,
             unlock=state is State.UNLOCK,
             state=state,
-            event=cause.event if cause else Event.CARRYING if status and task and task.has_no_advice(status) else 0,
+            event=self._supervisor.event_code,
             quality=quality,
             offset_x_m=sent.x_m,
             offset_y_m=sent.y_m,
@@ -91,17 +96,30 @@ class Pilot:
         command = gate(wanted, status, self._crane, self._auto)
         if received and plan:
             self._delay.watch(received.message.speeds, command.speeds)
-        notices, cue = self._supervisor.notices, Cue()
+        notices, cue, identity = self._supervisor.notices, Cue(), self._supervisor.identity
         if self._auto:
             cue = described(command, status, self._supervisor.sinking, estimate.swings if estimate else ())
         elif senses and task:
             adviser = self._adviser = self._adviser or Adviser(task.settings, task.size_ft)
-            cue = adviser.step(senses, status, state, inputs)
+            cue = adviser.step(senses, status, state, inputs, identity.allows_locking)
             x, y, yaw = cue.arrows
             command = replace(command, advice=cue.advice, arrow_x=x, arrow_y=y, arrow_yaw=yaw)
             notices = (adviser.withheld, *notices) if adviser.withheld else notices
         reason = cause.text if cause else ""
-        return Tick(inputs, state, quality, offset, pose, tuple(believed), events, reason, command, notices, cue)
+        return Tick(
+            inputs,
+            state,
+            quality,
+            offset,
+            pose,
+            tuple(believed),
+            events,
+            reason,
+            command,
+            notices,
+            cue,
+            identity.inspection,
+        )
 
     def _speeds(self, task: Task, senses: Senses, status: Status, plan: Plan | None) -> Speeds:
         settings, state, track = task.settings, self._machine.state, senses.track

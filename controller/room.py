@@ -25,6 +25,7 @@ _FREE_SWING_PER_GUST = 20.0
 class Room:
     def __init__(self, rig: Rig, status: Status, carried_height_m: float, gauge: GustGauge) -> None:
         self.height_m, self._gauge = status.neighbour_height_m, gauge
+        self._gap_m = status.neighbour_gap_m
         self._half_m = np.array([length_m(status.size_ft), WIDTH_M]) / 2
         cameras_m = np.array([camera.spreader_from_camera(status.size_ft)[:3, 3] for camera in rig.values()])
         between = cameras_m[:, 2] + carried_height_m - _HOUSING_M < self.height_m + _HEIGHT_DOUBT_M
@@ -46,6 +47,9 @@ class Room:
     def clear_m(self) -> float:
         """The gap at which it can be left to swing."""
         return max(_CLEAR_M, self.height_m + _WAIT_ABOVE_M)
+
+    def is_as_told(self, status: Status) -> bool:
+        return (status.neighbour_height_m, status.neighbour_gap_m) == (self.height_m, self._gap_m)
 
     def watch(self, offset: Offset | None, now_s: float) -> None:
         if not self.height_m:

@@ -23,7 +23,7 @@ _GAUGE_BELOW_M = 0.6
 
 class Senses:
     def __init__(self, rig: Rig, task: Task, status: Status, drives: DriveHistory) -> None:
-        self._task, self._drives = task, drives
+        self._rig, self._task, self._drives = rig, task, drives
         load = Load.weighed(status, task.settings.crane) if task.stacking else None
         motion = Pendulums(task.settings.crane, task.size_ft, load, drives) if task.drives_report else FreeMotion()
         self.track = Track(HoleGeometry(rig, task.size_ft), task.settings, motion, load)
@@ -47,6 +47,8 @@ class Senses:
         else:
             track.forget()
         self.sway = track.estimate.sway if track.estimate else None
+        if received and self._task.settings.mode == "advisory" and not self.room.is_as_told(received.message):
+            self.room = Room(self._rig, received.message, 0.0, self.gauge)  # one pilot sees many boxes
         if state is State.ACQUIRE:
             self.gauge.restart()
         elif self.close_set or self.room.height_m:

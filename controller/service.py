@@ -40,6 +40,10 @@ class Service:
     def least_depth_m(self) -> float:
         return self._pilot.least_depth_m
 
+    @property
+    def wants_photo(self) -> bool:
+        return self._pilot.wants_photo
+
     def predict(self, time_s: float) -> Floats | None:
         return self._pilot.predict(time_s)
 

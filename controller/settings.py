@@ -84,6 +84,10 @@ class PilotSettings(Settings):
     predict_for_s: PositiveFloat = Field(default=3.0, description="How long it steers with the holes hidden")
     acquire_timeout_s: PositiveFloat = Field(default=4.0, description="The longest search for a target")
     hold_timeout_s: PositiveFloat = Field(default=4.0, description="The longest hold")
+    number_timeout_s: PositiveFloat = Field(
+        default=6.0, description="It holds if an expected number is not read by then"
+    )
+    override_timeout_s: PositiveFloat = Field(default=60.0, description="The longest hold for a wrong or unread number")
     land_timeout_s: PositiveFloat = Field(default=6.0, description="The longest drop")
     lock_timeout_s: PositiveFloat = Field(default=4.0, description="The longest turn of the twistlocks")
     patience_s: PositiveFloat = Field(

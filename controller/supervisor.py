@@ -3,8 +3,9 @@
 import math
 from collections.abc import Iterator
 
-from cranepilot.controller.events import RESPONSES, Action, Event, Notice
+from cranepilot.controller.events import FOR_THE_OPERATOR, RESPONSES, Action, Event, Notice
 from cranepilot.controller.hoist import last_call_m
+from cranepilot.controller.identity import Identity
 from cranepilot.controller.machine import FINAL, MoveMachine
 from cranepilot.controller.planners.planner import Plan, corner_error_m
 from cranepilot.controller.senses import IN_TRANSIT, WATCHING, Senses
@@ -26,13 +27,15 @@ _SWAY_SILENT_S = 0.3
 _CALM_S = 0.5
 # Of the gap to the next box in line. The sway sensor's bias hides a small lean, so the gusts count too.
 _LEAN_SHARE, _GUST_SHARE = 0.6, 0.014
+_TOLD_TO_PLC = (Event.READING_NUMBER, *FOR_THE_OPERATOR, Event.CARRYING)
 _ENDINGS = {Job.PICK: Event.LOCKED, Job.LIFT: Event.LIFTED, Job.STACK: Event.RELEASED, Job.CARRY: Event.RELEASED}
 
 
 class Supervisor:
     def __init__(self, settings: PilotSettings) -> None:
         self._settings, self._auto = settings, settings.mode == "auto"
-        self.machine = MoveMachine(settings.hold_timeout_s if self._auto else math.inf)
+        self.machine = MoveMachine(settings.hold_timeout_s if self._auto else math.inf, settings.override_timeout_s)
+        self.identity = Identity(settings)
         self.task: Task | None = None  # from when the move begins
         self.retreat_rope_m = 0.0
         self.sinking = False  # whether the drop gate is open; down to the last call, it can close again
@@ -48,6 +51,7 @@ class Supervisor:
         machine, before, self._now_s = self.machine, self.machine.state, inputs.time_s
         if before in FINAL:
             return ()
+        self.identity.update(inputs, senses.track if senses else None)
         if inputs.status is None:
             waiting = before is State.IDLE or not self._auto
             notices = [Notice(Event.WAITING_FOR_PLC if waiting else Event.LINK_STALE, stall or inputs.link_problem)]
@@ -67,6 +71,7 @@ class Supervisor:
             notices = list(self._crane_notices(task, status, stall))
             if senses and self._auto:
                 notices += self._hazard_notices(status, senses)
+                notices += self._number_notices()
             if senses and not self._auto and _sight_not_expected(status, senses.track, inputs.camera_problem):
                 machine.look_again(inputs.time_s)
             if task.has_no_advice(status):
@@ -80,6 +85,8 @@ class Supervisor:
             machine.step(notices, complete, inputs.time_s, task.job)
             if machine.state is not before:
                 notices += self._enter(before, task, status, senses.room.clear_m if senses else 0.0)
+        if not self._auto and (number := self.identity.notice):
+            notices.insert(0, number)  # the person locks, so there is nothing to hold
         known, self._standing = {notice.event for notice in self._standing}, notices
         return tuple(notice for notice in notices if notice.event not in known)
 
@@ -89,8 +96,16 @@ class Supervisor:
         cause = self.machine.cause
         if self.machine.state is State.FAULT and cause:
             return (cause,)
-        standing = tuple(notice for notice in self._standing if notice.action is Action.INFORM)
+        told = None if self._auto else self.identity.notice
+        standing = tuple(notice for notice in self._standing if notice.action is Action.INFORM or notice == told)
         return (cause, *standing) if cause else standing
+
+    @property
+    def event_code(self) -> int:
+        """For the PLC: the cause of a stop or, in advisory mode, why it should not lock or has no offset."""
+        if cause := self.machine.cause:
+            return cause.event
+        return next((each.event for each in self._standing if each.event in _TOLD_TO_PLC), 0) if not self._auto else 0
 
     @property
     def giving_up(self) -> bool:
@@ -163,6 +178,16 @@ class Supervisor:
         elif state is State.TRIAL and status.slack_rope and self._would_swing(status, senses):
             yield Notice(Event.WOULD_SWING)
 
+    def _number_notices(self) -> Iterator[Notice]:
+        """The number is settled from high up, where it can be read and where a hold harms nothing."""
+        state, notice = self.machine.state, self.identity.notice
+        if notice and state is State.LAND:
+            yield Notice(Event.NUMBER_CHANGED)
+        elif notice and state in (State.ALIGN, State.DESCEND, State.HOLD):
+            # Waiting for a person spends none of the time that the landing has.
+            self._started_s = self._trying_since_s = self._now_s
+            yield notice
+
     def _would_swing(self, status: Status, senses: Senses) -> bool:
         """A box catches several times the wind that the spreader did, and swings out as it leaves its seat."""
         gap_m = status.neighbour_gap_m or math.inf
@@ -220,11 +245,13 @@ class Supervisor:
                 return track.settled
             case State.ALIGN:
                 error_mm = track.estimate.offset.corner_error_m * 1000 if track.estimate else math.inf
-                return self._auto and error_mm < self._settings.descend_within_mm
+                return self._auto and self.identity.allows_locking and error_mm < self._settings.descend_within_mm
             case State.DESCEND:
                 gauged = senses.gauge.ready or not senses.close_set
                 free = self._hovering(track) and gauged and not senses.room.floor_m and not self.giving_up
-                self.sinking = free and self._may_drop(status, track, forecast_mm, waits_for_lull)
+                self.sinking = (
+                    free and self.identity.allows_locking and self._may_drop(status, track, forecast_mm, waits_for_lull)
+                )
                 return (
                     self.sinking
                     and track.estimate is not None

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from cranepilot.controller.cue import Cue
 from cranepilot.controller.estimator import Offset
 from cranepilot.controller.events import Notice
+from cranepilot.controller.inspection import Finding, Inspection
 from cranepilot.core.arrays import Floats
 from cranepilot.hal.codec import Received
 from cranepilot.hal.messages import Command, Quality, State, Status
@@ -18,6 +19,7 @@ class Inputs:
     observation: Observation = field(default_factory=Observation)
     link_problem: str = ""
     camera_problem: str = ""
+    inspection: Finding | None = None  # only in the tick in which it arrives
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,7 @@ class Tick:
     command: Command
     notices: tuple[Notice, ...] = ()  # what the operator should read now, with the cause of a stop first
     cue: Cue = field(default_factory=Cue)
+    inspection: Inspection | None = None  # None until there is a photograph or an expected number
 
     @property
     def time_s(self) -> float:

@@ -30,7 +30,7 @@ class Track:
     def __init__(self, geometry: HoleGeometry, settings: PilotSettings, motion: Motion, load: Load | None) -> None:
         self.geometry, self._settings, self._motion, self.load = geometry, settings, motion, load
         self._estimator: Estimator | None = None
-        self._found_s = self._low_s = self.sway_believed_s = -math.inf
+        self.found_s = self._low_s = self.sway_believed_s = -math.inf
         self._ends_seen_s: dict[float, float] = {}
         self._cameras_seen_s: dict[str, float] = {}
         self._corners_seen_s = [-math.inf] * len(CORNER_SIGNS)
@@ -53,6 +53,10 @@ class Track:
     def forget(self) -> None:
         self._estimator, self.estimate, self.quality, self.settled = None, None, Quality.NONE, False
         self.set_down = False
+
+    @property
+    def lost(self) -> bool:
+        return self._estimator is None
 
     @property
     def behind_load(self) -> bool:
@@ -112,7 +116,7 @@ class Track:
         else:
             self.forget()
         self.estimate = estimate if self.quality else None
-        self.settled = bool(self.quality) and now_s - self._found_s >= _SETTLED_AFTER_S
+        self.settled = bool(self.quality) and now_s - self.found_s >= _SETTLED_AFTER_S
         return believed
 
     def _out_of_reach(self, estimate: Estimate) -> bool:
@@ -133,6 +137,6 @@ class Track:
         if fit.is_consistent:
             first_s = min(sighting.time_s for sighting in sightings)
             self._estimator = Estimator(self.geometry, self._settings, self._motion, fit.pose, first_s, self.load)
-            self._found_s, self.sway_believed_s, self.search_reason = now_s, now_s, ""
+            self.found_s, self.sway_believed_s, self.search_reason = now_s, now_s, ""
             self._cameras_seen_s = dict.fromkeys(self.geometry.rig, now_s)
             self._ends_seen_s = dict.fromkeys(CORNER_SIGNS[:, 0], -math.inf)

@@ -6,8 +6,8 @@ from cranepilot.controller.machine import FINAL, MoveMachine
 from cranepilot.hal.messages import Job, State
 
 
-def machine_in(state):
-    machine = MoveMachine(hold_timeout_s=4)
+def machine_in(state, **more):
+    machine = MoveMachine(hold_timeout_s=4, **more)
     while machine.state is not state:
         machine.step([], True, 0)
     return machine
@@ -40,6 +40,15 @@ def test_a_calm_loss_of_the_target_goes_back_to_searching_but_never_out_of_a_lan
         machine = machine_in(state)
         machine.look_again(1)
         assert (machine.state, machine.cause) == (then, None)
+
+
+def test_a_hold_for_the_operator_has_its_own_time_and_its_words_follow_the_cause():
+    machine, seen = machine_in(State.ALIGN, override_timeout_s=60), []
+    steps = [(0, Event.VISION_STALE), (3, Event.NUMBER_UNREAD), (62, Event.WRONG_NUMBER), (64, Event.WRONG_NUMBER)]
+    for now_s, event in steps:
+        machine.step([Notice(event)], False, now_s)
+        seen.append((machine.state, machine.cause.event))
+    assert seen == [*((State.HOLD, event) for _, event in steps[:3]), (State.FAULT, Event.WRONG_NUMBER)]
 
 
 def test_a_hold_that_lasts_becomes_a_fault_with_the_same_words():

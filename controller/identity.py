@@ -1,0 +1,102 @@
+"""Keeps the finding for the container under the spreader, and judges it against the number that the job names."""
+
+import math
+
+from cranepilot.controller.events import Event, Notice
+from cranepilot.controller.inspection import Finding, Inspection, Verdict
+from cranepilot.controller.settings import PilotSettings
+from cranepilot.controller.tick import Inputs
+from cranepilot.controller.track import Track
+from cranepilot.hal.messages import NUMBER_LENGTH, Locks, Status
+
+_UNSENT = "?"
+_PHOTOS = 3  # of a box whose number nobody waits for
+
+
+class Identity:
+    def __init__(self, settings: PilotSettings) -> None:
+        self._read_within_s, self._advisory = settings.number_timeout_s, settings.mode == "advisory"
+        self._found_s, self._locked = -math.inf, False
+        self._characters: dict[int, str] = {}
+        self._expected: str | None = None
+        self._pressed = True  # so that a button which is stuck, or held from the last box, overrides nothing
+        self._finding: Finding | None = None
+        self._since_s, self._photos, self._overridden = math.inf, 0, False
+        self.inspection: Inspection | None = None
+
+    @property
+    def wants_photo(self) -> bool:
+        read = self._finding is not None and self._finding.number is not None
+        return self._since_s < math.inf and not read and (self._photos < _PHOTOS or not self.allows_locking)
+
+    @property
+    def allows_locking(self) -> bool:
+        return self.inspection is None or self.inspection.verdict.allows_locking
+
+    @property
+    def notice(self) -> Notice | None:
+        """Why locking must wait, once there is a container."""
+        if not (inspection := self.inspection) or self.allows_locking or self._since_s == math.inf:
+            return None
+        if inspection.verdict is Verdict.PENDING:
+            return Notice(Event.READING_NUMBER)
+        if inspection.verdict is Verdict.UNREAD:
+            return Notice(Event.NUMBER_UNREAD, inspection.expected or "")
+        return Notice(Event.WRONG_NUMBER, f"{inspection.number} ≠ {inspection.expected}")
+
+    def update(self, inputs: Inputs, track: Track | None) -> None:
+        status, finding, now_s = inputs.status.message if inputs.status else None, inputs.inspection, inputs.time_s
+        # In auto mode, a pilot and so this object last for one move.
+        if self._advisory and track and self._may_be_another_box(track, status):
+            self._finding, self._since_s, self._photos, self._overridden = None, math.inf, 0, False
+        if track and track.estimate and not track.load:
+            self._since_s = min(self._since_s, now_s)
+        if status:
+            self._listen(status)
+        # An earlier photograph may be of another box.
+        if finding and finding.time_s >= self._since_s:
+            self._photos += 1
+            self._finding = max(self._finding or finding, finding, key=_worth)
+        self.inspection = None
+        if self._finding or self._expected:
+            fields = vars(self._finding) if self._finding else {}
+            self.inspection = Inspection(**fields, expected=self._expected, verdict=self._verdict(now_s))
+
+    def _may_be_another_box(self, track: Track, status: Status | None) -> bool:
+        """A person takes the spreader wherever they like, and only sight or touch shows that it stayed with one box."""
+        found_anew, self._found_s = track.found_s != self._found_s, track.found_s
+        released = False
+        if status and status.locks is not Locks.NEITHER:
+            released, self._locked = self._locked and status.locks is Locks.UNLOCKED, status.locks is Locks.LOCKED
+        on_it = self._locked or track.hidden or bool(status and status.landed_pins)
+        return found_anew or released or (track.lost and not on_it)
+
+    def _listen(self, status: Status) -> None:
+        pressed, self._pressed = status.number_override and not self._pressed, status.number_override
+        if not status.number_expected:
+            # The button's bit is not sent either, so it cannot be known to be free.
+            self._characters, self._expected, self._overridden, self._pressed = {}, None, False, True
+            return
+        character = chr(status.number_character).upper()
+        character = character if character.isascii() and character.isalnum() else _UNSENT
+        if self._characters.setdefault(status.number_place, character) != character:
+            self._characters, self._overridden = {status.number_place: character}, False
+        self._expected = "".join(self._characters.get(place, _UNSENT) for place in range(NUMBER_LENGTH))
+        self._overridden |= pressed and self._since_s < math.inf
+
+    def _verdict(self, now_s: float) -> Verdict:
+        number = self._finding.number if self._finding else None
+        if self._expected is None:
+            return Verdict.NOT_ASKED
+        if number == self._expected:
+            return Verdict.MATCH
+        if self._overridden:
+            return Verdict.OVERRIDDEN
+        overdue = now_s - self._since_s > self._read_within_s
+        if number and (overdue or _UNSENT not in self._expected):
+            return Verdict.MISMATCH
+        return Verdict.UNREAD if overdue else Verdict.PENDING
+
+
+def _worth(finding: Finding) -> tuple[bool, bool]:
+    return finding.number is not None, finding.unconfirmed is not None
