@@ -27,7 +27,7 @@ from cranepilot.vision.lockholes.rim import find_rims
 from cranepilot.vision.lockholes.target import Target
 from cranepilot.vision.lockholes.tracker import LockholeTracker
 from cranepilot.vision.lockholes.windows import boxed_window
-from cranepilot.vision.presets import PRESETS
+from cranepilot.vision.presets import LOCKHOLE_JOBS, PRESETS
 from cranepilot.vision.rig import load_rig
 
 _HEIGHTS_M = (0.4, 1.2, 2.8)
@@ -114,7 +114,8 @@ def _vision(models: Path | None) -> Iterator[Figure]:
 def _published_networks(folder: Path) -> Networks:
     from cranepilot.vision.training.export import build, export
 
-    for job, preset in PRESETS["paper"].items():
+    for job in LOCKHOLE_JOBS:
+        preset = PRESETS["paper"][job]
         export(build(preset), preset, folder / f"{job}.onnx")
     return Networks(folder, inference_threads())
 

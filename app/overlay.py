@@ -1,4 +1,4 @@
-"""Found holes, drawn on pictures."""
+"""Found holes and boxes, drawn on pictures."""
 
 from collections.abc import Iterable
 
@@ -9,7 +9,9 @@ from cranepilot.core.arrays import Floats, Image
 from cranepilot.hal.cameras.files import read_image
 from cranepilot.hal.cameras.frame import StillFrame
 from cranepilot.vision.boxes import centre_of, size_of
+from cranepilot.vision.detector import Found
 from cranepilot.vision.evaluate import Case
+from cranepilot.vision.labels.model import LabelledImage
 from cranepilot.vision.lockholes.locate import FoundHole
 from cranepilot.vision.preprocess import cut_patch
 
@@ -48,9 +50,8 @@ def with_holes(image: Image, holes: Iterable[FoundHole]) -> Image:
 
 def contact_sheet(cases: list[Case]) -> Image:
     """A close-up of each case: the label in magenta and what was found in green."""
-    rows = -(-len(cases) // _SHEET_COLUMNS)
-    sheet = np.zeros((rows * (_TILE_PX + _CAPTION_PX), _SHEET_COLUMNS * _TILE_PX, 3), np.uint8)
-    for index, case in enumerate(cases):
+    tiles = []
+    for case in cases:
         shown = case.truth or case.found
         assert shown is not None
         frame = StillFrame(read_image(case.image.path))
@@ -62,12 +63,36 @@ def contact_sheet(cases: list[Case]) -> Image:
             )
         if case.found:
             draw_rim(patch.pixels, patch.from_frame(case.found.outline_px), patch.from_frame(case.found.rim.centre_px))
-        row, column = divmod(index, _SHEET_COLUMNS)
-        top_px, left_px = row * (_TILE_PX + _CAPTION_PX), column * _TILE_PX
-        sheet[top_px : top_px + _TILE_PX, left_px : left_px + _TILE_PX] = patch.pixels
         verdict = (
             "not a hole" if not case.truth else f"{case.errors_px['U-Net']:.1f} px off" if case.found else "missed"
         )
-        draw_text(sheet, case.image.path.name[-24:], left_px + 4, top_px + _TILE_PX + 14)
+        tiles.append((patch.pixels, case.image.path.name, verdict))
+    return _sheet(tiles)
+
+
+def box_sheet(cases: list[tuple[LabelledImage, list[Found]]]) -> Image:
+    """Each whole picture: its labels in magenta and what was found in green."""
+    tiles = []
+    for image, found in cases:
+        pixels = read_image(image.path)
+        scales = _TILE_PX / np.array(pixels.shape[1::-1])
+        pixels = cv2.resize(pixels, (_TILE_PX, _TILE_PX), interpolation=cv2.INTER_AREA)
+        for boxes, colour in ((image.shapes, LABELLED), (found, FOUND)):
+            for box in boxes:
+                corners_px = box.box_px[[[0, 1], [2, 1], [2, 3], [0, 3]]] * scales
+                draw_line(pixels, corners_px, colour, closed=True)
+                draw_text(pixels, box.label, corners_px[0, 0] + 2, corners_px[0, 1] + 9, colour, scale=0.35)
+        tiles.append((pixels, image.path.name, f"{len(image.shapes)} labelled, {len(found)} found"))
+    return _sheet(tiles)
+
+
+def _sheet(tiles: list[tuple[Image, str, str]]) -> Image:
+    rows = -(-len(tiles) // _SHEET_COLUMNS)
+    sheet = np.zeros((rows * (_TILE_PX + _CAPTION_PX), _SHEET_COLUMNS * _TILE_PX, 3), np.uint8)
+    for index, (pixels, name, verdict) in enumerate(tiles):
+        row, column = divmod(index, _SHEET_COLUMNS)
+        top_px, left_px = row * (_TILE_PX + _CAPTION_PX), column * _TILE_PX
+        sheet[top_px : top_px + _TILE_PX, left_px : left_px + _TILE_PX] = pixels
+        draw_text(sheet, name[-24:], left_px + 4, top_px + _TILE_PX + 14)
         draw_text(sheet, verdict, left_px + 4, top_px + _TILE_PX + 30)
     return sheet

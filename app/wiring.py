@@ -46,7 +46,7 @@ def copy_names(paths: Sequence[Path]) -> Iterator[str]:
 
 
 def can_train() -> bool:
-    return all(find_spec(package) for package in ("torch", "onnx", "onnxscript"))
+    return all(find_spec(package) for package in ("torch", "onnx", "onnxscript", "safetensors", "huggingface_hub"))
 
 
 def require_training(purpose: str) -> None:

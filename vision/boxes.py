@@ -7,8 +7,8 @@ import numpy as np
 from cranepilot.core.arrays import Floats
 
 ANCHORS_PER_HEAD = 3
-# What a head says for each anchor of each cell.
-BOX, SCORE, INBOARD, HEAD_FIELDS = slice(0, 4), 4, slice(5, 7), 7
+# What a head says for each anchor of each cell. The extras are a lockhole's inboard direction, or class logits.
+BOX, SCORE, EXTRAS = slice(0, 4), 4, slice(5, None)
 
 
 def decode(activations: Any, cells_xy: Any, stride_px: int, anchors_px: Any) -> tuple[Any, Any]:
@@ -41,4 +41,28 @@ def strongest(boxes_px: Floats, scores: Floats) -> list[int]:
     while len(left):
         kept.append(best := int(left[0]))
         left = left[(np.abs(centres[left] - centres[best]) > np.maximum(reaches[left], reaches[best])).any(axis=1)]
+    return kept
+
+
+def shared_area(box_px: Floats, others_px: Floats) -> Floats:
+    sides_px = np.minimum(box_px[2:], others_px[:, 2:]) - np.maximum(box_px[:2], others_px[:, :2])
+    areas: Floats = sides_px.clip(min=0).prod(axis=1)
+    return areas
+
+
+def overlaps(box_px: Floats, others_px: Floats) -> Floats:
+    """Intersection over union."""
+    shared = shared_area(box_px, others_px)
+    ious: Floats = shared / (size_of(box_px).prod() + size_of(others_px).prod(axis=1) - shared)
+    return ious
+
+
+def merged(boxes_px: Floats, scores: Floats, most_overlap: float, least_score: float) -> list[tuple[Floats, float]]:
+    """Non-maximum suppression, best first, in which the suppressed boxes vote on where the best one lies."""
+    kept, left = [], np.argsort(-scores)
+    while len(left) and scores[left[0]] >= least_score:
+        alike = overlaps(boxes_px[left[0]], boxes_px[left]) > most_overlap
+        votes = scores[left[alike]]
+        kept.append((votes @ boxes_px[left[alike]] / votes.sum(), float(votes[0])))
+        left = left[~alike]
     return kept

@@ -11,7 +11,7 @@ from cranepilot.core.arrays import Floats
 from cranepilot.hal.cameras.files import read_image
 from cranepilot.hal.cameras.frame import StillFrame, Window, whole
 from cranepilot.vision.boxes import centre_of, size_of
-from cranepilot.vision.labels.model import Hole, LabelledImage
+from cranepilot.vision.labels.model import LabelledImage, Shape
 from cranepilot.vision.lockholes.detect import detect
 from cranepilot.vision.lockholes.locate import FoundHole, locate_holes, locate_in_crop
 from cranepilot.vision.lockholes.networks import Networks
@@ -25,7 +25,7 @@ class Case:
     """A labelled hole, a found one, or the pair. A miss is infinitely far off."""
 
     image: LabelledImage
-    truth: Hole | None
+    truth: Shape | None
     found: FoundHole | None
     errors_px: dict[str, float] = field(default_factory=lambda: dict.fromkeys(METHODS, math.inf))
 
@@ -39,7 +39,7 @@ def evaluate_image(networks: Networks, image: LabelledImage) -> list[Case]:
         found = locate_holes(networks, frame)
         boxes_px = [detection.box_px for detection in detect(networks.detector, frame)]
     cases = []
-    for truth in image.holes:
+    for truth in image.shapes:
         reach_px = max(4, size_of(truth.box_px).min() / 2)
         match = min(found, key=lambda hole: math.dist(hole.rim.centre_px, truth.centre_px), default=None)
         if match and math.dist(match.rim.centre_px, truth.centre_px) <= reach_px:

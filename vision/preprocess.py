@@ -9,9 +9,14 @@ from numpy.typing import ArrayLike
 
 from cranepilot.core.arrays import Floats, Image
 from cranepilot.hal.cameras.frame import Frame, Window
+from cranepilot.vision.presets import Preprocess
 
 # On a log scale a change of exposure or shade is a constant offset, which convolutions ignore easily.
 _LEVELS = (np.log(np.arange(256) + 16) - 4.5).astype(np.float32)
+# ImageNet's means and deviations of red, green and blue, which pretrained backbones expect.
+_COLOUR_LEVELS = ((np.arange(256) / 255 - np.c_[[0.485, 0.456, 0.406]]) / np.c_[[0.229, 0.224, 0.225]]).astype(
+    np.float32
+)
 _CORNERS = np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]])
 
 
@@ -63,3 +68,18 @@ def network_input(images: Sequence[Image], standardise: bool) -> Floats:
         batch -= batch.mean(axis=(2, 3), keepdims=True)
         batch /= np.sqrt(np.square(batch).mean(axis=(1, 2, 3), keepdims=True)) + 0.05
     return batch
+
+
+def detector_input(images: Sequence[Image], preprocess: Preprocess) -> Floats:
+    if preprocess == "log":
+        return network_input(images, standardise=False)
+    batch = np.empty((len(images), 3, *images[0].shape[:2]), np.float32)
+    for planes, image in zip(batch, images, strict=True):
+        channels = [_otsu(image)] * 3 if preprocess == "otsu" else cv2.split(image)[::-1]
+        for plane, channel, levels in zip(planes, channels, _COLOUR_LEVELS, strict=True):
+            cv2.LUT(channel, levels, plane)
+    return batch
+
+
+def _otsu(image: Image) -> Image:
+    return cv2.threshold(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY), 0, 255, cv2.THRESH_OTSU)[1]

@@ -1,32 +1,69 @@
-"""The sizes in which the two networks come. A model file carries its preset, so that it can be rebuilt and run."""
+"""The networks' sizes for each job. A model file carries its preset, so that it can be rebuilt and run."""
 
-from typing import Annotated, Literal
-
-from pydantic import Field
+from typing import Literal
 
 from cranepilot.core.settings import Settings
 
-Job = Literal["detector", "rim"]
-JOBS: tuple[Job, ...] = ("detector", "rim")
+DetectorJob = Literal["detector", "number", "damage"]  # `detector` is the lockholes'
+Job = Literal[DetectorJob, "rim"]
+LOCKHOLE_JOBS: tuple[Job, ...] = ("detector", "rim")
+Backbone = Literal["tiny", "darknet53", "cspdarknet53", "mobilenetv4", "dinov2"]
+Preprocess = Literal["log", "colour", "otsu"]
+
+
+class Augmentation(Settings):
+    """How the pictures for numbers and damage are varied. Each share is of the pictures."""
+
+    mosaic_share: float = 0.0
+    zoom: tuple[float, float] = (0.8, 1.3)
+    stretch: float = 0.1  # sigma of the log of the aspect ratio
+    mirror_share: float = 0.5
+    turn_share: float = 0.0  # by one, two or three quarters
+    light: float = 0.2  # sigma of the logs of brightness, contrast and saturation
+    speckle_share: float = 0.0  # salt-and-pepper noise
 
 
 class DetectorPreset(Settings):
-    """YOLOv4-tiny. Each stage is a CSP block and a pooling; the heads sit on the last stage and after it."""
+    """One of the YOLO family: a backbone, a neck, and a head with three anchors at each stride."""
 
-    job: Literal["detector"] = "detector"
-    stem_channels: int
-    stage_channels: tuple[int, ...]
+    job: DetectorJob = "detector"
+    backbone: Backbone = "tiny"
+    stem_channels: int = 32  # the width of `tiny` and the Darknets
+    stage_channels: tuple[int, ...] = ()  # of `tiny`: each stage is a CSP block and a pooling
+    neck_channels: int = 64  # at the finest stride, on a pretrained backbone
+    pretrained: bool = False  # whether training starts from the backbone's published weights
+    preprocess: Preprocess = "log"
     input_px: int | None = None  # the longer side that frames are scaled to; None searches a pyramid
-    hole_range_px: tuple[float, float]  # the hole sizes that it is trained to see
-    cell_px: int  # side of each of the four cuts in a training mosaic
-    batch: int
     anchors_px: tuple[tuple[float, float], ...] = ((9, 6), (6, 9), (16, 12), (14, 22), (34, 22), (42, 46))
+    fit_anchors: bool = True
+    classes: tuple[str, ...] = ()  # none: no class output and no class loss
+    focal_gamma: float = 0.0
+    focal_alphas: tuple[float, ...] = ()  # by class; if none are given, 2 for a rare class and 1 for the rest
+    score_is_iou: bool = False  # a box is taught its own IoU as its score, in place of 1
+    least_score: float = 0.5
+    most_overlap: float = 0.5  # the IoU above which the weaker of two boxes of a class is suppressed
+    cell_px: int  # half the side of a training picture, which is a quarter of a mosaic
+    batch: int
+    augmentation: Augmentation = Augmentation()
+    hole_range_px: tuple[float, float] = (6.5, 48)  # the lockhole sizes that it is trained to see
     knows_inboard: bool = False
 
     @property
-    def strides_px(self) -> tuple[int, int]:
-        fine = 2 ** (len(self.stage_channels) + 1)
-        return fine, 2 * fine
+    def strides_px(self) -> tuple[int, ...]:
+        if self.backbone == "tiny":
+            fine = 2 ** (len(self.stage_channels) + 1)
+            return fine, 2 * fine
+        return (14, 28, 56) if self.backbone == "dinov2" else (8, 16, 32)
+
+    @property
+    def fields(self) -> int:
+        """For each anchor: a box, a score, and then a lockhole's inboard direction or a logit for each class."""
+        return 5 + (2 if self.job == "detector" else len(self.classes))
+
+    @property
+    def frozen(self) -> bool:
+        """Whether the backbone is a fixed graph that takes one square size, to which pictures are stretched."""
+        return self.backbone == "dinov2"
 
 
 class RimPreset(Settings):
@@ -39,7 +76,39 @@ class RimPreset(Settings):
     batch: int
 
 
-Preset = Annotated[DetectorPreset | RimPreset, Field(discriminator="job")]
+# The anchors that YOLOv3 and YOLOv4 come with, from COCO.
+_COCO_ANCHORS_PX = ((10, 13), (16, 30), (33, 23), (30, 61), (62, 45), (59, 119), (116, 90), (156, 198), (373, 326))
+_DAMAGE = DetectorPreset(
+    job="damage",
+    preprocess="colour",
+    anchors_px=_COCO_ANCHORS_PX,
+    classes=("dent", "hole", "rust"),
+    focal_gamma=2,
+    score_is_iou=True,
+    least_score=0.25,
+    input_px=416,
+    cell_px=208,
+    batch=16,
+    augmentation=Augmentation(mosaic_share=0.2, zoom=(0.85, 1.6), stretch=0.15, turn_share=0.25),
+)
+_NUMBER = DetectorPreset(
+    job="number",
+    preprocess="colour",
+    anchors_px=_COCO_ANCHORS_PX,
+    score_is_iou=True,
+    least_score=0.3,
+    input_px=416,
+    cell_px=128,
+    batch=12,
+    augmentation=Augmentation(mosaic_share=0.3, zoom=(0.4, 1.4), turn_share=0.4, light=0.3, speckle_share=0.1),
+)
+
+
+def _vary(preset: DetectorPreset, **changes: object) -> DetectorPreset:
+    return DetectorPreset.model_validate(preset.model_dump() | changes)
+
+
+_TINY = {"stem_channels": 8, "stage_channels": (16, 24), "anchors_px": _COCO_ANCHORS_PX[:6], "batch": 8}
 
 PRESETS: dict[str, dict[Job, DetectorPreset | RimPreset]] = {
     "shipped": {
@@ -47,17 +116,33 @@ PRESETS: dict[str, dict[Job, DetectorPreset | RimPreset]] = {
             stem_channels=16, stage_channels=(32, 48), hole_range_px=(6.5, 48), cell_px=80, batch=12
         ),
         "rim": RimPreset(channels=(16, 32, 64, 96), input_px=64, stride=2, batch=48),
+        "number": _vary(_NUMBER, backbone="mobilenetv4", pretrained=True, neck_channels=48),
+        "damage": _vary(_DAMAGE, backbone="dinov2", pretrained=True, input_px=448, cell_px=224),
     },
     "paper": {
         "detector": DetectorPreset(
             stem_channels=32, stage_channels=(64, 128, 256), input_px=416, hole_range_px=(5, 110), cell_px=208, batch=8
         ),
         "rim": RimPreset(channels=(64, 128, 256, 512, 1024), input_px=256, stride=1, batch=2),
+        "number": _vary(
+            _NUMBER,
+            backbone="darknet53",
+            preprocess="otsu",
+            score_is_iou=False,
+            least_score=0.9,
+            cell_px=208,
+            batch=4,
+            augmentation=Augmentation(zoom=(1, 1), stretch=0, speckle_share=0.3),
+        ),
+        "damage": _vary(_DAMAGE, backbone="cspdarknet53", batch=4, augmentation=Augmentation(mosaic_share=0.8)),
     },
     "tiny": {
         "detector": DetectorPreset(
             stem_channels=8, stage_channels=(16, 24), hole_range_px=(6.5, 48), cell_px=48, batch=8
         ),
         "rim": RimPreset(channels=(8, 16, 24), input_px=32, stride=2, batch=32),
+        "number": _vary(_NUMBER, **_TINY, input_px=192, cell_px=64),
+        "damage": _vary(_DAMAGE, **_TINY, input_px=128, cell_px=64),
     },
+    "imagenet": {"damage": _vary(_DAMAGE, backbone="mobilenetv4", pretrained=True, input_px=320, cell_px=160)},
 }

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from cranepilot.core.arrays import Floats
 from cranepilot.core.errors import InputError
 from cranepilot.core.files import read_bytes
-from cranepilot.vision.presets import DetectorPreset, RimPreset
+from cranepilot.vision.presets import DetectorPreset, Job, RimPreset
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read on import
 import onnxruntime
@@ -22,22 +22,29 @@ _MOST_MB = 1000
 AnyPreset = TypeVar("AnyPreset", DetectorPreset, RimPreset)
 
 
+def session(model: bytes, threads: int) -> onnxruntime.InferenceSession:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads, options.inter_op_num_threads = threads, 1
+    options.add_session_config_entry("session.force_spinning_stop", "1")
+    options.log_severity_level = 4
+    return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+
+
 class Network(Generic[AnyPreset]):
-    def __init__(self, path: Path, kind: type[AnyPreset], threads: int) -> None:
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads, options.inter_op_num_threads = threads, 1
-        options.add_session_config_entry("session.force_spinning_stop", "1")
-        options.log_severity_level = 4
+    def __init__(self, path: Path, kind: type[AnyPreset], threads: int, job: Job | None = None) -> None:
         content, cure = read_bytes(path, _MOST_MB), "give a model that `cranepilot train` wrote"
         try:
-            self._session = onnxruntime.InferenceSession(content, options, providers=["CPUExecutionProvider"])
+            self._session = session(content, threads)
         except Exception as error:  # its own errors share no narrower base
             raise InputError(f"{path}: not an ONNX model; {cure}") from error
+        job = job or kind.model_fields["job"].default
         try:
             stored = self._session.get_modelmeta().custom_metadata_map[PRESET_KEY]
             self.preset: AnyPreset = kind.model_validate_json(stored)
         except (KeyError, ValidationError) as error:
-            raise InputError(f"{path}: not a {kind.model_fields['job'].default} model; {cure}") from error
+            raise InputError(f"{path}: not a {job} model; {cure}") from error
+        if self.preset.job != job:
+            raise InputError(f"{path}: a {self.preset.job} model, not a {job} model; {cure}")
         self.path = path
         self._input = self._session.get_inputs()[0].name
 

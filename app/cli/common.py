@@ -17,7 +17,7 @@ Json = Annotated[bool, typer.Option("--json", help="Print JSON Lines instead of 
 Models = Annotated[Path | None, typer.Option(metavar="DIR", help="Use the networks that `train` wrote there.")]
 Record = Annotated[Path | None, typer.Option(metavar="FILE", help="Record it all in this MCAP file, for `replay`.")]
 Seed = Annotated[int, typer.Option(min=0, max=2**31, metavar="N", help="The same seed gives the same result.")]
-Label = Annotated[str | None, typer.Option(metavar="NAME", help="The lockholes' class, where labels have several.")]
+Label = Annotated[str | None, typer.Option(metavar="NAME", help="The class to use, where labels have several.")]
 RIG_HELP = "A rig file, or corners, diagonal, stereo, end-mono or end-stereo."
 
 

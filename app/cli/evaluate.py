@@ -4,18 +4,25 @@ import heapq
 from collections import Counter
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from cranepilot.app.cli.common import RIG_HELP, Json, Label, Models, Seed, emit, note, progress
 from cranepilot.core.errors import InputError
 
+if TYPE_CHECKING:
+    from cranepilot.vision.labels.model import LabelledImage
+
 _WORST_CASES = 24
+_LEAST_RANKED_SCORE = 0.01
 
 
 def evaluate(
     folder: Annotated[Path | None, typer.Argument(metavar="[FOLDER]", help="Labelled images, as for `train`.")] = None,
+    network: Annotated[
+        Literal["number", "damage"] | None, typer.Option(help="Measure this detector's boxes, instead of lockholes.")
+    ] = None,
     split: Annotated[
         Literal["train", "val", "test", "all"], typer.Option(help="Which of the folder's images.")
     ] = "val",
@@ -34,26 +41,73 @@ def evaluate(
 ) -> None:
     """Measure the networks on labelled images, or a rig's offsets in simulated views."""
     if folder and not rig:
-        _labelled(folder, split, sheet, label, models, as_json)
-    elif rig and not folder:
+        from cranepilot.vision.labels.folder import read_labelled
+
+        if sheet.suffix.lower() not in (".png", ".jpg", ".jpeg"):
+            raise InputError(f"{sheet}: --sheet should end in .png or .jpg")
+        labelled = read_labelled(folder, label, note, network or "detector")
+        if not (images := [image for image in labelled if split in ("all", image.split)]):
+            raise InputError(f"{folder}: its {split} split is empty; label more images, or choose another with --split")
+        if network:
+            _boxes(images, network, split, sheet, models, as_json)
+        else:
+            _lockholes(images, split, sheet, models, as_json)
+    elif rig and not folder and not network:
         _simulated(rig, views, seed, models, as_json)
     else:
-        raise InputError("give either a folder of labelled images or --rig")
+        raise InputError("give either a folder of labelled images or --rig, which is for lockholes")
 
 
-def _labelled(folder: Path, split: str, sheet: Path, label: str | None, models: Path | None, as_json: bool) -> None:
+def _boxes(
+    images: list["LabelledImage"],
+    job: Literal["number", "damage"],
+    split: str,
+    sheet: Path,
+    models: Path | None,
+    as_json: bool,
+) -> None:
+    from cranepilot.app.overlay import box_sheet
+    from cranepilot.app.wiring import inference_threads
+    from cranepilot.hal.cameras.files import read_image, write_image
+    from cranepilot.vision.detector import Detector
+    from cranepilot.vision.inspection.damage import DamageFinder
+    from cranepilot.vision.metrics import mistakes, score_boxes
+
+    finder = (
+        DamageFinder(models, inference_threads()) if job == "damage" else Detector(job, models, inference_threads())
+    )
+    answers, least_score = [], finder.preset.least_score
+    with progress("Evaluating", len(images)) as report:
+        for image in images:
+            answers.append((image.shapes, finder.find(read_image(image.path), _LEAST_RANKED_SCORE)))
+            report(len(answers), "")
+    scores = score_boxes(answers, least_score)
+    if unknown := sorted(set(scores.ap50) - set(finder.labels)):
+        note(f"The model knows {', '.join(finder.labels)}, but not {', '.join(unknown)}: train it on your classes.")
+    lines = [
+        f"{len(images)} images, {scores.boxes} boxes: mAP50 {scores.map50:.3f}",
+        *(f"  {label:<16}{precision:.3f}" for label, precision in scores.ap50.items()),
+        f"From a score of {least_score}: recall {scores.recall:.1%}, precision {scores.precision:.1%}, "
+        f"{scores.over_iou_70:.1%} of the found boxes over IoU 0.7",
+    ]
+    emit({"split": split, "images": len(images), **asdict(scores)}, "\n".join(lines), as_json)
+    cases = [
+        (image, [own for own in found if own.score >= least_score])
+        for image, (_, found) in zip(images, answers, strict=True)
+    ]
+    write_image(
+        sheet, box_sheet(heapq.nlargest(_WORST_CASES, cases, key=lambda case: mistakes(case[0].shapes, case[1])))
+    )
+    note(f"The worst cases are in {sheet}: labels in magenta, found boxes in green.")
+
+
+def _lockholes(images: list["LabelledImage"], split: str, sheet: Path, models: Path | None, as_json: bool) -> None:
     from cranepilot.app.overlay import contact_sheet
     from cranepilot.app.wiring import load_networks
     from cranepilot.hal.cameras.files import write_image
     from cranepilot.vision.evaluate import LIMITS_PX, evaluate_image, summarise
-    from cranepilot.vision.labels.folder import read_labelled
 
-    if sheet.suffix.lower() not in (".png", ".jpg", ".jpeg"):
-        raise InputError(f"{sheet}: --sheet should end in .png or .jpg")
     networks = load_networks(models)
-    images = [image for image in read_labelled(folder, label, note) if split in ("all", image.split)]
-    if not images:
-        raise InputError(f"{folder}: its {split} split is empty; label more images, or choose another with --split")
     cases = []
     with progress("Evaluating", len(images)) as report:
         for done, image in enumerate(images, 1):

@@ -26,7 +26,7 @@ def prelabel(
     from cranepilot.vision.labels.finder import LabelFinder
     from cranepilot.vision.labels.formats import MASK_LABEL, write_voc
     from cranepilot.vision.labels.labelme import write_labelme
-    from cranepilot.vision.labels.model import HOLE_LABEL, Hole
+    from cranepilot.vision.labels.model import HOLE_LABEL, Shape
     from cranepilot.vision.lockholes.locate import locate_holes, locate_in_crop
 
     networks, any_bad = load_networks(models), False
@@ -36,7 +36,7 @@ def prelabel(
     existing = list(finder.read())
     labelled = {image.path: image.source for image in existing}
     # Keep to the class name that the folder already uses.
-    names = {hole.label for image in existing for hole in image.holes if not hole.label.startswith(MASK_LABEL)}
+    names = {hole.label for image in existing for hole in image.shapes if not hole.label.startswith(MASK_LABEL)}
     name = label or (names.pop() if len(names) == 1 else HOLE_LABEL)
     write, suffix = (write_labelme, ".json") if label_format == "labelme" else (write_voc, ".xml")
     with progress("Labelling", len(paths)) as report:
@@ -52,7 +52,7 @@ def prelabel(
                 unreadable(path, error, as_json)
                 continue
             holes = [
-                Hole(hole.outline_px, label=name)
+                Shape(hole.outline_px, label=name)
                 for hole in (locate_in_crop if crop else locate_holes)(networks, frame)
             ]
             write(path, frame.size_px, holes, "model-labelled by cranepilot")

@@ -15,14 +15,19 @@ def train(
     ],
     out: Annotated[Path, typer.Option(metavar="DIR", help="Gets the ONNX files that --models loads.")],
     network: Annotated[
-        Literal["detector", "rim"] | None, typer.Option(help="Just this one [default: each that the labels can teach].")
+        Literal["detector", "rim", "number", "damage"] | None,
+        typer.Option(help="Just this one [default: the lockholes' detector and rim, as the labels can teach]."),
     ] = None,
     steps: Annotated[int, typer.Option(min=1, metavar="N", help="Batches for each network.")] = 1500,
     start: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Fine-tune these models instead of the shipped ones.")
     ] = None,
     preset: Annotated[
-        Literal["shipped", "paper", "tiny"] | None, typer.Option(help="Start from random weights, at this size.")
+        Literal["shipped", "paper", "tiny", "imagenet"] | None,
+        typer.Option(help="Start afresh, with this kind and size of network."),
+    ] = None,
+    backbone: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The preset's pretrained backbone, instead of downloading it.")
     ] = None,
     label: Label = None,
     seed: Seed = 0,
@@ -33,12 +38,13 @@ def train(
     from cranepilot.app.wiring import require_training
 
     if start and preset:
-        raise InputError("--start continues from trained weights and --preset from random ones; give only one")
+        raise InputError("--start continues from trained weights and --preset starts afresh; give only one")
     require_training("training")
     from cranepilot.vision.labels.folder import read_labelled
 
-    sets = [read_labelled(folder, label, note) for folder in folders]
+    sought = network if network in ("number", "damage") else "detector"
+    sets = [read_labelled(folder, label, note, sought) for folder in folders]
     from cranepilot.app.training import Order, train_networks
 
-    for job, path in train_networks(sets, Order(out, network, steps, start, preset, seed, threads)):
+    for job, path in train_networks(sets, Order(out, network, steps, start, preset, seed, threads, backbone)):
         emit({"network": job, "model": str(path), "steps": steps}, f"Wrote {path}", as_json)

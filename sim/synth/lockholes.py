@@ -20,7 +20,7 @@ from cranepilot.sim.scene import RIM_M, WEATHERS, Block, Snapshot, Weather, spre
 from cranepilot.sim.sight import hides
 from cranepilot.sim.synth.scenes import draw_snapshot
 from cranepilot.vision.labels.labelme import write_labelme
-from cranepilot.vision.labels.model import Hole
+from cranepilot.vision.labels.model import Shape
 from cranepilot.vision.rig import Rig, RigCamera, load_rig
 
 TILE_PX = 192
@@ -53,7 +53,7 @@ def write_sample(folder: Path, seed: int, index: int, rig: Rig | None) -> None:
     write_labelme(path, (picture.shape[1], picture.shape[0]), holes, f"rendered by cranepilot, {studio.weather}")
 
 
-def true_holes(frame: RenderedFrame, window: Window, step: int = 1) -> list[Hole]:
+def true_holes(frame: RenderedFrame, window: Window, step: int = 1) -> list[Shape]:
     """Every top hole that shows in the window, in the pixels of `frame.read(window, step)`."""
     lens, camera_from_world = frame.true_camera.lens, invert(frame.world_from_camera)
     size_px = np.subtract(window[2:], window[:2]) / step
@@ -72,7 +72,7 @@ def true_holes(frame: RenderedFrame, window: Window, step: int = 1) -> list[Hole
                 visible &= ~_hidden(frame.snapshot, frame.world_from_camera[:3, 3], in_world_m[:-2])
             if visible.any():
                 difficult = visible.mean() < _LEAST_VISIBLE_SHARE or np.ptp(rim_px, axis=0).max() < _SMALLEST_HOLE_PX
-                holes.append(Hole(rim_px, "rim", inboard / np.linalg.norm(inboard), bool(difficult)))
+                holes.append(Shape(rim_px, "rim", inboard / np.linalg.norm(inboard), bool(difficult)))
     return holes
 
 
@@ -93,7 +93,7 @@ def _log_uniform(random: np.random.Generator, low: float, high: float) -> float:
     return math.exp(random.uniform(math.log(low), math.log(high)))
 
 
-def _tile(studio: Studio, random: np.random.Generator) -> tuple[Image, list[Hole]]:
+def _tile(studio: Studio, random: np.random.Generator) -> tuple[Image, list[Shape]]:
     """Mostly a target's hole; sometimes the roof, the lettering, the ground or the spreader around it."""
     height_m = _log_uniform(random, 0.15, 1.2) if random.random() < 0.45 else _log_uniform(random, 1.0, 5.5)
     snapshot = draw_snapshot(random, 20, height_m)

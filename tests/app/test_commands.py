@@ -109,7 +109,7 @@ def test_prelabel_writes_guesses_and_keeps_corrections(cranepilot, corner_views,
     shutil.copy(corner_views[1]["front_left"], tmp_path / "a.png")
     cranepilot("prelabel", ".", "--format", label_format)
     truth = true_holes(frame, whole(frame))[0]
-    assert min(np.abs(hole.box_px - truth.box_px).max() for hole in read_labelled(tmp_path)[0].holes) < 3
+    assert min(np.abs(hole.box_px - truth.box_px).max() for hole in read_labelled(tmp_path)[0].shapes) < 3
     (tmp_path / "corrected").mkdir()
     (tmp_path / label).rename(tmp_path / "corrected" / label)
     (row,) = cranepilot("prelabel", ".", "--format", label_format, "--json").rows

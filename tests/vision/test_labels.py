@@ -44,7 +44,7 @@ def test_every_format_gives_the_same_hole(tmp_path, name, text, how):
     save(tmp_path, name, text, **how)
     (image,) = read_labelled(tmp_path)
     assert image.path.name == "a.JPG"
-    assert image.holes[0].box_px == pytest.approx([19.5, 9.5, 59.5, 29.5])
+    assert image.shapes[0].box_px == pytest.approx([19.5, 9.5, 59.5, 29.5])
 
 
 @pytest.mark.parametrize(
@@ -57,7 +57,7 @@ def test_a_mask_gives_an_outline_and_wins_over_a_box(tmp_path, name, level):
     save(tmp_path, "a.xml", VOC.format("hole"))
     save(tmp_path, name, mask)
     save(tmp_path, "SegmentationObject/a.png", mask)
-    ((hole,),) = (image.holes for image in read_labelled(tmp_path))
+    ((hole,),) = (image.shapes for image in read_labelled(tmp_path))
     assert (hole.kind, hole.centre_px.tolist()) == ("rim", [39.5, 19.5])
 
 
@@ -71,7 +71,10 @@ def test_a_set_without_a_split_is_split_7_2_1_and_a_given_split_is_kept(tmp_path
     for split, text in (("train", "0 0.2 0.2 0.2 0.2"), ("valid", "")):
         save(tmp_path, f"yolo/images/{split}/a.png")
         save(tmp_path, f"yolo/labels/{split}/a.txt", text)
-    assert [(image.split, len(image.holes)) for image in read_labelled(tmp_path / "yolo")] == [("train", 1), ("val", 0)]
+    assert [(image.split, len(image.shapes)) for image in read_labelled(tmp_path / "yolo")] == [
+        ("train", 1),
+        ("val", 0),
+    ]
 
 
 def test_other_classes_are_never_learnt_as_lockholes(tmp_path):
@@ -80,7 +83,7 @@ def test_other_classes_are_never_learnt_as_lockholes(tmp_path):
         save(tmp_path, f"{name}.xml", VOC.format(name))
     with pytest.raises(InputError, match=r"'hole', 'truck'.*--label"):
         read_labelled(tmp_path)
-    assert [len(image.holes) for image in read_labelled(tmp_path, "hole")] == [1, 0]
+    assert [len(image.shapes) for image in read_labelled(tmp_path, "hole")] == [1, 0]
 
 
 @pytest.mark.parametrize(
@@ -116,7 +119,7 @@ def test_a_mask_with_several_classes_needs_one_chosen_whatever_its_depth(tmp_pat
     save(tmp_path, "a_mask.png", mask)
     with pytest.raises(InputError, match="'mask-1', 'mask-2'"):
         read_labelled(tmp_path)
-    assert [hole.centre_px.tolist() for hole in read_labelled(tmp_path, "mask-1")[0].holes] == [[39.5, 19.5]]
+    assert [hole.centre_px.tolist() for hole in read_labelled(tmp_path, "mask-1")[0].shapes] == [[39.5, 19.5]]
 
 
 def test_each_yolo_batch_has_its_own_class_order_and_turned_boxes_stay_boxes(tmp_path):
@@ -124,7 +127,7 @@ def test_each_yolo_batch_has_its_own_class_order_and_turned_boxes_stay_boxes(tmp
         save(tmp_path, f"{batch}/{name}", text)
         save(tmp_path, f"{batch}/images/1.png")
         save(tmp_path, f"{batch}/labels/1.txt", "0 0.2 0.2 0.2 0.2\n1 0.5 0.5 0.7 0.5 0.7 0.7 0.5 0.7")
-    found = [(hole.kind, hole.box_px[0]) for image in read_labelled(tmp_path) for hole in image.holes]
+    found = [(hole.kind, hole.box_px[0]) for image in read_labelled(tmp_path) for hole in image.shapes]
     assert found == [("box", 99.5), ("box", pytest.approx(19.5))]
 
 

@@ -14,7 +14,7 @@ from cranepilot.vision.labels.folder import read_labelled
 from cranepilot.vision.labels.formats import write_voc
 from cranepilot.vision.lockholes.detect import detect
 from cranepilot.vision.lockholes.networks import Networks
-from cranepilot.vision.presets import JOBS, PRESETS
+from cranepilot.vision.presets import LOCKHOLE_JOBS, PRESETS
 from cranepilot.vision.training import train as training
 from cranepilot.vision.training.anchors import fit_anchors
 from cranepilot.vision.training.export import build, load_weights
@@ -31,31 +31,31 @@ def rendered(tmp_path_factory):
 def test_a_tiny_detector_learns_from_a_voc_folder_and_finds_a_hole(rendered, cranepilot, tmp_path):
     (tmp_path / "voc").mkdir()
     for image in rendered:
-        write_voc(tmp_path / "voc" / image.path.name, (TILE_PX, TILE_PX), image.holes, "rendered")
+        write_voc(tmp_path / "voc" / image.path.name, (TILE_PX, TILE_PX), image.shapes, "rendered")
         shutil.copy(image.path, tmp_path / "voc")
     done = cranepilot("train", "voc", "--preset", "tiny", "--steps", 500, "--out", "models", "--json")
     assert [row["network"] for row in done.rows] == ["detector"]
     assert "105 train, 30 val, 15 test" in done.stderr
 
-    unseen = [image for image in read_labelled(tmp_path / "voc") if image.split != "train" and len(image.holes) == 1]
+    unseen = [image for image in read_labelled(tmp_path / "voc") if image.split != "train" and len(image.shapes) == 1]
     detector = Networks(tmp_path / "models").detector
     best = [detect(detector, StillFrame(read_image(image.path)))[:1] for image in unseen]
     hits = [
         image
         for image, found in zip(unseen, best, strict=True)
-        if found and math.dist(centre_of(found[0].box_px), image.holes[0].centre_px) < 8
+        if found and math.dist(centre_of(found[0].box_px), image.shapes[0].centre_px) < 8
     ]
     assert len(hits) > len(unseen) / 3
     rows = cranepilot("locate", "--models", "models", *(image.path for image in hits), "--json").rows
     errors_px = [
-        math.dist((row["holes"][0]["x_px"], row["holes"][0]["y_px"]), image.holes[0].centre_px)
+        math.dist((row["holes"][0]["x_px"], row["holes"][0]["y_px"]), image.shapes[0].centre_px)
         for image, row in zip(hits, rows, strict=True)
         if row["holes"]
     ]
     assert np.median(errors_px) < 1.5
 
 
-@pytest.mark.parametrize("job", JOBS)
+@pytest.mark.parametrize("job", LOCKHOLE_JOBS)
 def test_shipped_weights_come_back_from_onnx_for_fine_tuning(networks, job):
     shipped = getattr(networks, job)
     network = build(shipped.preset).eval()
@@ -103,7 +103,7 @@ def test_fine_tuning_on_boxes_keeps_the_sense_of_direction_and_the_other_network
     rendered, cranepilot, networks, tmp_path
 ):
     for image in rendered[:10]:
-        write_voc(tmp_path / "site" / image.path.name, (TILE_PX, TILE_PX), image.holes, "rendered")
+        write_voc(tmp_path / "site" / image.path.name, (TILE_PX, TILE_PX), image.shapes, "rendered")
         shutil.copy(image.path, tmp_path / "site")
     (tmp_path / "old").mkdir()
     shutil.copy(networks.rim.path, tmp_path / "old")

@@ -14,6 +14,7 @@ from cranepilot.vision.labels.formats import MOST_LABEL_MB, Marks, blaming
 from cranepilot.vision.labels.labelme import labelme_marks
 from cranepilot.vision.labels.model import LabelledImage
 from cranepilot.vision.labels.splits import split_named
+from cranepilot.vision.presets import DetectorJob
 
 _MASK_FOLDERS = {"mask", "masks", "segmentationclass"}
 _CLASS_LISTS = ("classes.txt", "obj.names", "data.yaml", "dataset.yaml")
@@ -35,16 +36,16 @@ class LabelFinder:
             self._by_stem[path.stem].append(path)
         self._class_names = {path: formats.class_names(path) for path in self.files if path.name in _CLASS_LISTS}
 
-    def read(self) -> Iterator[LabelledImage]:
+    def read(self, job: DetectorJob = "detector") -> Iterator[LabelledImage]:
         if (manifest := self._folder / "truth.jsonl").is_file():
-            yield from _manifest(manifest)
+            yield from _manifest(manifest, job)
             return
         for path in self.files:
             with blaming(path):
                 for name, marks in self._marks_by_image(path).items():
                     image = self._image(name, path)
                     marks.check_fit(image.name, image_size_px(image))
-                    yield LabelledImage(image, tuple(marks.holes), path)
+                    yield LabelledImage(image, tuple(marks.shapes), path)
 
     def _marks_by_image(self, path: Path) -> dict[str, Marks]:
         suffix = path.suffix.lower()
@@ -94,10 +95,10 @@ def _nearness(class_list: Path, label: Path) -> tuple[bool, int]:
     return label.is_relative_to(class_list.parent), len(set(class_list.parents) & set(label.parents))
 
 
-def _manifest(path: Path) -> Iterator[LabelledImage]:
+def _manifest(path: Path, job: DetectorJob) -> Iterator[LabelledImage]:
     for number, line in enumerate(read_text(path, MOST_LABEL_MB).splitlines(), 1):
         if line.strip():
             with blaming(f"{path}, line {number}"):
                 row = json.loads(line)
-                holes = tuple(formats.manifest_holes(row, path.parent))
-                yield LabelledImage(path.parent / row["image"], holes, path, split_named(row.get("split", "")))
+                shapes = tuple(formats.manifest_shapes(row, path.parent, job))
+                yield LabelledImage(path.parent / row["image"], shapes, path, split_named(row.get("split", "")))

@@ -18,7 +18,8 @@ from cranepilot.core.errors import InputError
 from cranepilot.core.files import read_bytes, read_text, replacing
 from cranepilot.hal.cameras.files import read_image, read_values
 from cranepilot.vision.boxes import size_of
-from cranepilot.vision.labels.model import Hole, boxed_hole
+from cranepilot.vision.labels.model import NUMBER_LABEL, Shape, boxed_shape
+from cranepilot.vision.presets import DetectorJob
 
 MOST_LABEL_MB = 500
 MASK_LABEL = "mask-"
@@ -52,7 +53,7 @@ def blaming(place: Path | str) -> Iterator[None]:
 class Marks:
     """What a label file says about one image."""
 
-    holes: list[Hole]
+    shapes: list[Shape]
     size_px: tuple[object, object] = (None, None)  # as the label states it, if it does
 
     def check_fit(self, name: str, size_px: tuple[int, int]) -> None:
@@ -62,26 +63,26 @@ class Marks:
         )
         if all(stated) and stated != [*size_px]:
             raise ValueError(f"it is for an image of {stated[0]} × {stated[1]}, not for {actual}")
-        for box_px in (hole.box_px for hole in self.holes):
+        for box_px in (shape.box_px for shape in self.shapes):
             if (box_px[:2] > size_px).any() or (box_px[2:] < -1).any() or size_of(box_px).max() > 2 * max(size_px):
                 raise ValueError(f"a shape lies outside {actual}")
 
 
-def outlined_hole(points_px: Floats, label: str, difficult: bool = False) -> Hole:
+def outlined_shape(points_px: Floats, label: str, difficult: bool = False) -> Shape:
     """Exporters also write plain and turned boxes as outlines, and those must not teach the U-Net a rim."""
-    return Hole(points_px - 0.5, "rim" if len(points_px) >= _FEWEST_RIM_POINTS else "box", None, difficult, label)
+    return Shape(points_px - 0.5, "rim" if len(points_px) >= _FEWEST_RIM_POINTS else "box", None, difficult, label)
 
 
 def voc_marks(path: Path) -> Marks:
     root = ElementTree.fromstring(read_bytes(path, MOST_LABEL_MB))
     if root.tag != "annotation":
         raise InputError(f"{path}: not Pascal VOC; export the labels as VOC, YOLO or COCO, or move this file away")
-    holes = []
+    shapes = []
     for entry in root.findall("object"):
         edges = {edge.tag: float(edge.text or "") for edge in entry.findall("bndbox/*")}
         name, difficult = entry.findtext("name", "").strip(), entry.findtext("difficult", "0").strip() == "1"
-        holes.append(boxed_hole(edges["xmin"], edges["ymin"], edges["xmax"], edges["ymax"], name, difficult))
-    return Marks(holes, (root.findtext("size/width"), root.findtext("size/height")))
+        shapes.append(boxed_shape(edges["xmin"], edges["ymin"], edges["xmax"], edges["ymax"], name, difficult))
+    return Marks(shapes, (root.findtext("size/width"), root.findtext("size/height")))
 
 
 def class_names(path: Path) -> dict[int, str]:
@@ -94,7 +95,7 @@ def class_names(path: Path) -> dict[int, str]:
 
 
 def yolo_marks(path: Path, size_px: tuple[int, int], names: dict[int, str]) -> Marks:
-    holes = []
+    shapes = []
     for number, line in enumerate(read_text(path, MOST_LABEL_MB).splitlines(), 1):
         if not (fields := line.split()):
             continue
@@ -104,11 +105,11 @@ def yolo_marks(path: Path, size_px: tuple[int, int], names: dict[int, str]) -> M
                 raise ValueError("expected a class, then x, y, width and height as shares of the image from 0 to 1")
             label, points_px = names.get(index, str(index)), shares.reshape(-1, 2) * size_px
             if len(points_px) > 3:
-                holes.append(outlined_hole(points_px, label))
+                shapes.append(outlined_shape(points_px, label))
             else:
                 (x, y), (width, height), *_keypoint = points_px
-                holes.append(boxed_hole(x - width / 2, y - height / 2, x + width / 2, y + height / 2, label))
-    return Marks(holes)
+                shapes.append(boxed_shape(x - width / 2, y - height / 2, x + width / 2, y + height / 2, label))
+    return Marks(shapes)
 
 
 def coco_marks(content: dict[str, Any], path: Path) -> dict[str, Marks]:
@@ -119,11 +120,11 @@ def coco_marks(content: dict[str, Any], path: Path) -> dict[str, Marks]:
         with blaming(f"{path}, annotation {entry.get('id', number)}"):
             label, outlines, crowd = labels[entry["category_id"]], entry.get("segmentation"), bool(entry.get("iscrowd"))
             if isinstance(outlines, list) and len(outlines) == 1 and len(outlines[0]) >= 2 * _FEWEST_RIM_POINTS:
-                hole = outlined_hole(np.array(outlines[0], dtype=float).reshape(-1, 2), label, crowd)
+                shape = outlined_shape(np.array(outlines[0], dtype=float).reshape(-1, 2), label, crowd)
             else:
                 x, y, width, height = map(float, entry["bbox"])
-                hole = boxed_hole(x, y, x + width, y + height, label, crowd)
-            by_image[entry["image_id"]].append(hole)
+                shape = boxed_shape(x, y, x + width, y + height, label, crowd)
+            by_image[entry["image_id"]].append(shape)
     found = {
         image["file_name"]: Marks(by_image.pop(image["id"], []), (image.get("width"), image.get("height")))
         for image in content["images"]
@@ -142,28 +143,34 @@ def mask_marks(path: Path) -> Marks:
         classes = {255: levels > levels.max() / 2}
     else:
         classes = {value: values == value for value in present}
-    holes = [
-        Hole(outline[:, 0].astype(float), label=f"{MASK_LABEL}{value}")
+    shapes = [
+        Shape(outline[:, 0].astype(float), label=f"{MASK_LABEL}{value}")
         for value, inside in classes.items()
         for outline in cv2.findContours(inside.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
         if cv2.contourArea(outline) >= _SMALLEST_MASK_PX2
     ]
-    return Marks(holes, (values.shape[1], values.shape[0]))
+    return Marks(shapes, (values.shape[1], values.shape[0]))
 
 
-def manifest_holes(row: dict[str, Any], folder: Path) -> list[Hole]:
-    """A row of `truth.jsonl` has a `mask`, or the centres of one end's two holes as `holes_px`, or no lockhole."""
+def manifest_shapes(row: dict[str, Any], folder: Path, job: DetectorJob) -> list[Shape]:
+    """A row of `truth.jsonl` has `damage`, a number's `box_px`, a `mask`, one end's two `holes_px`, or nothing."""
+    if job != "detector":
+        boxes = row.get("damage", []) if job == "damage" else [row | {"label": NUMBER_LABEL}] * ("box_px" in row)
+        edges = np.array([box["box_px"] for box in boxes], dtype=float) + 0.5
+        return [
+            boxed_shape(x0, y0, x1, y1, str(box["label"])) for box, (x0, y0, x1, y1) in zip(boxes, edges, strict=True)
+        ]
     if "mask" in row:
-        return mask_marks(folder / row["mask"]).holes
+        return mask_marks(folder / row["mask"]).shapes
     if not row.get("holes_px"):
         return []
     first, second = np.array(row["holes_px"], dtype=float)
     across = (second - first) / HOLE_SPACING_ACROSS_M
     rim_px = aperture_outline_m() @ np.array([[across[1], -across[0]], across])
-    return [Hole(centre + rim_px, "rough") for centre in (first, second)]
+    return [Shape(centre + rim_px, "rough") for centre in (first, second)]
 
 
-def write_voc(image: Path, size_px: tuple[int, int], holes: Iterable[Hole], description: str) -> None:
+def write_voc(image: Path, size_px: tuple[int, int], shapes: Iterable[Shape], description: str) -> None:
     def add(parent: ElementTree.Element, tag: str, **texts: object) -> ElementTree.Element:
         element = ElementTree.SubElement(parent, tag)
         for name, text in texts.items():
@@ -174,9 +181,9 @@ def write_voc(image: Path, size_px: tuple[int, int], holes: Iterable[Hole], desc
     ElementTree.SubElement(root, "filename").text = image.name
     add(root, "source", database=description)
     add(root, "size", width=size_px[0], height=size_px[1], depth=3)
-    for hole in holes:
-        edges = dict(zip(("xmin", "ymin", "xmax", "ymax"), (round(edge + 0.5) for edge in hole.box_px), strict=True))
-        add(add(root, "object", name=hole.label, difficult=int(hole.difficult)), "bndbox", **edges)
+    for shape in shapes:
+        edges = dict(zip(("xmin", "ymin", "xmax", "ymax"), (round(edge + 0.5) for edge in shape.box_px), strict=True))
+        add(add(root, "object", name=shape.label, difficult=int(shape.difficult)), "bndbox", **edges)
     ElementTree.indent(root)
     with replacing(image.with_suffix(".xml")) as scratch:
         ElementTree.ElementTree(root).write(scratch, encoding="utf-8")

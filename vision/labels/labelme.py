@@ -10,8 +10,8 @@ import numpy as np
 
 from cranepilot.core.files import replacing
 from cranepilot.vision.boxes import bounds
-from cranepilot.vision.labels.formats import Marks, outlined_hole
-from cranepilot.vision.labels.model import HOLE_LABEL, Hole, boxed_hole
+from cranepilot.vision.labels.formats import Marks, outlined_shape
+from cranepilot.vision.labels.model import HOLE_LABEL, Shape, boxed_shape
 
 _INBOARD_LABEL = "inboard"
 _INBOARD_LINE_PX = 20
@@ -32,9 +32,9 @@ def labelme_marks(content: dict[str, Any]) -> Marks:
             continue
         points, kind = np.array(shape["points"], dtype=float).reshape(-1, 2), shape.get("shape_type") or "polygon"
         if kind == "rectangle":
-            hole = boxed_hole(*bounds(points).tolist(), label=shape["label"])  # type: ignore[misc]
+            hole = boxed_shape(*bounds(points).tolist(), label=shape["label"])  # type: ignore[misc]
         elif kind == "polygon":
-            hole = outlined_hole(points, shape["label"])
+            hole = outlined_shape(points, shape["label"])
         elif outlined and shape["label"] not in {*outlined, HOLE_LABEL}:  # a mark of something else
             continue
         else:
@@ -45,7 +45,7 @@ def labelme_marks(content: dict[str, Any]) -> Marks:
     return Marks(holes, (content.get("imageWidth"), content.get("imageHeight")))
 
 
-def write_labelme(image: Path, size_px: tuple[int, int], holes: Iterable[Hole], description: str) -> None:
+def write_labelme(image: Path, size_px: tuple[int, int], holes: Iterable[Shape], description: str) -> None:
     def shape(label: str, kind: str, points_px: Any, group: int, **flags: bool) -> dict[str, Any]:
         # LabelMe measures from the top-left pixel's corner.
         points = (np.asarray(points_px, dtype=float) + 0.5).round(3).tolist()

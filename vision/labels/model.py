@@ -11,12 +11,12 @@ from cranepilot.core.arrays import Floats
 from cranepilot.vision.boxes import bounds, centre_of, fills
 
 Split = Literal["train", "val", "test"]
-HOLE_LABEL = "lockhole"
+HOLE_LABEL, NUMBER_LABEL = "lockhole", "number"
 
 
 @dataclass(frozen=True, eq=False)
-class Hole:
-    """A lockhole. Pixel (0, 0) is the centre of the top-left pixel."""
+class Shape:
+    """A lockhole, a number or a piece of damage. Pixel (0, 0) is the centre of the top-left pixel."""
 
     outline_px: Floats
     # A `rim` is exact. A `box` is its four corners, and `rough` is a nominal rim round a marked centre.
@@ -41,20 +41,20 @@ class Hole:
         return np.array([moments["m10"], moments["m01"]]) / moments["m00"] if moments["m00"] else centre_of(self.box_px)
 
 
-def boxed_hole(x0: float, y0: float, x1: float, y1: float, label: str, difficult: bool = False) -> Hole:
+def boxed_shape(x0: float, y0: float, x1: float, y1: float, label: str, difficult: bool = False) -> Shape:
     """From edges measured from the top-left pixel's corner, as annotation tools measure."""
     if x1 <= x0 or y1 <= y0:
         raise ValueError(f"the box ({x0:g}, {y0:g}) to ({x1:g}, {y1:g}) has no area")
-    return Hole(np.array([[x0, y0], [x1, y0], [x1, y1], [x0, y1]]) - 0.5, "box", None, difficult, label)
+    return Shape(np.array([[x0, y0], [x1, y0], [x1, y1], [x0, y1]]) - 0.5, "box", None, difficult, label)
 
 
 @dataclass(frozen=True, eq=False)
 class LabelledImage:
     path: Path
-    holes: tuple[Hole, ...]
+    shapes: tuple[Shape, ...]
     source: Path  # the label file
     split: Split | None = None
 
     def is_crop(self, size_px: tuple[int, int]) -> bool:
         """Whether the image is just one hole, with too little round it for the detector to learn from."""
-        return len(self.holes) == 1 and fills(self.holes[0].box_px, size_px)
+        return len(self.shapes) == 1 and fills(self.shapes[0].box_px, size_px)

@@ -1,6 +1,5 @@
 """Boxes round everything in a frame that looks like a lockhole."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -9,11 +8,11 @@ import numpy as np
 
 from cranepilot.core.arrays import Floats, Image
 from cranepilot.hal.cameras.frame import Frame, whole
-from cranepilot.vision.boxes import ANCHORS_PER_HEAD, BOX, HEAD_FIELDS, INBOARD, SCORE, decode, size_of, strongest
+from cranepilot.vision.boxes import BOX, EXTRAS, SCORE, size_of, strongest
+from cranepilot.vision.detector import candidates
 from cranepilot.vision.lockholes.zones import Zone
-from cranepilot.vision.preprocess import network_input
 from cranepilot.vision.presets import DetectorPreset
-from cranepilot.vision.runtime import Network, sigmoid
+from cranepilot.vision.runtime import Network
 
 _PYRAMID_RATIO = 4
 _LEAST_SCORE = 0.15
@@ -36,7 +35,7 @@ def detect(network: Network[DetectorPreset], frame: Frame, zone: Zone | None = N
         found = np.vstack([_search(network, image, scale) for image, scale in _pyramid(frame, network.preset)])
     found = found[np.argsort(-found[:, SCORE])[: 20 * _MOST_DETECTIONS]]
     kept = strongest(found[:, BOX], found[:, SCORE])[:_MOST_DETECTIONS]
-    return [Detection(row[BOX], float(row[SCORE]), row[INBOARD] * network.preset.knows_inboard) for row in found[kept]]
+    return [Detection(row[BOX], float(row[SCORE]), row[EXTRAS] * network.preset.knows_inboard) for row in found[kept]]
 
 
 def _pyramid(frame: Frame, preset: DetectorPreset) -> Iterator[tuple[Image, float]]:
@@ -58,21 +57,7 @@ def _pyramid(frame: Frame, preset: DetectorPreset) -> Iterator[tuple[Image, floa
 def _search(network: Network[DetectorPreset], image: Image, scale: float) -> Floats:
     """Rows of box, score and inboard, in the frame's pixels."""
     preset = network.preset
-    below, beside = (-side % preset.strides_px[1] for side in image.shape[:2])
-    padded = cv2.copyMakeBorder(image, 0, below, 0, beside, cv2.BORDER_REPLICATE)
-    all_anchors_px = np.reshape(preset.anchors_px, (-1, ANCHORS_PER_HEAD, 2))
-    heads = network(network_input([padded], standardise=False))
-    rows = []
-    for head, stride_px, anchors_px in zip(heads, preset.strides_px, all_anchors_px, strict=True):
-        fields = head.reshape(ANCHORS_PER_HEAD, HEAD_FIELDS, *head.shape[2:])
-        anchor, row, column = np.nonzero(fields[:, SCORE] > math.log(_LEAST_SCORE / (1 - _LEAST_SCORE)))
-        said = fields[anchor, :, row, column]
-        centres_px, sizes_px = decode(
-            sigmoid(said[:, BOX]), np.column_stack([column, row]), stride_px, anchors_px[anchor]
-        )
-        boxes_px = (np.hstack([centres_px - sizes_px / 2, centres_px + sizes_px / 2]) + 0.5) * scale - 0.5
-        rows.append(np.column_stack([boxes_px, sigmoid(said[:, SCORE]), said[:, INBOARD]]))
-    found = np.vstack(rows)
+    found = candidates(network, image, scale, _LEAST_SCORE)
     # A coarse level's smallest finds are seen far better by the level before it.
     least_px = preset.hole_range_px[0] * (1.3 if scale > 2 and not preset.input_px else 0.6) * scale
     large_enough: Floats = found[size_of(found[:, BOX]).max(axis=1) >= least_px]

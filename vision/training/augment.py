@@ -56,3 +56,16 @@ def restyle(image: Image, random: np.random.Generator, magnification: float = 1.
     flaws = cv2.resize(spoilt.astype(np.float32) - coarse, (side, side), interpolation=cv2.INTER_LINEAR)
     restyled: Image = (image + flaws + 0.5).clip(0, 255).astype(np.uint8)
     return restyled
+
+
+def relight(image: Image, random: np.random.Generator, sigma: float) -> Image:
+    """Brightness, contrast and saturation. Hues stay, since rust has one."""
+    brightness, contrast, saturation = np.exp(random.normal(0, sigma, 3))
+    mixing = brightness * contrast * (saturation * np.eye(3) + (1 - saturation) / 3)
+    return cv2.transform(image, np.column_stack([mixing, np.full(3, 100 * brightness * (1 - contrast))]))
+
+
+def speckle(image: Image, random: np.random.Generator) -> None:
+    """Salt and pepper, on up to 2% of the pixels."""
+    rows, columns = random.integers(0, image.shape[:2], (int(random.uniform(0, 0.02) * image[..., 0].size), 2)).T
+    image[rows, columns] = 255 * random.integers(2, size=(len(rows), 1))

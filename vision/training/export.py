@@ -1,6 +1,7 @@
 """Networks to ONNX and back. Batch norms stay apart and weights keep their names, so a file can be fine-tuned."""
 
 import logging
+import re
 import warnings
 from pathlib import Path
 from typing import Any
@@ -13,29 +14,41 @@ from torch import nn
 
 from cranepilot.core.errors import InputError
 from cranepilot.core.files import replacing
+from cranepilot.vision.boxes import ANCHORS_PER_HEAD, EXTRAS
 from cranepilot.vision.presets import DetectorPreset, RimPreset
 from cranepilot.vision.runtime import PRESET_KEY
+from cranepilot.vision.training import dinov2
 from cranepilot.vision.training.unet import UNet
-from cranepilot.vision.training.yolo import YoloV4Tiny
+from cranepilot.vision.training.yolo import TokenYolo, Yolo, YoloV4Tiny
 
 
 def build(preset: DetectorPreset | RimPreset) -> nn.Module:
-    return YoloV4Tiny(preset) if isinstance(preset, DetectorPreset) else UNet(preset)
+    if isinstance(preset, RimPreset):
+        return UNet(preset)
+    return {"tiny": YoloV4Tiny, "dinov2": TokenYolo}.get(preset.backbone, Yolo)(preset)
 
 
-def export(network: nn.Module, preset: DetectorPreset | RimPreset, path: Path) -> None:
+def export(
+    network: nn.Module, preset: DetectorPreset | RimPreset, path: Path, frozen: onnx.ModelProto | None = None
+) -> None:
     plain = build(preset).eval()
     plain.load_state_dict(network.state_dict())
     dimension = torch.export.Dim
-    if isinstance(preset, DetectorPreset):
-        grain = preset.strides_px[1]
-        example = torch.zeros(1, 3, 4 * grain, 6 * grain)
-        free = {2: grain * dimension("rows"), 3: grain * dimension("columns")}
+    options: dict[str, Any]
+    if isinstance(preset, RimPreset):
+        examples = [torch.zeros(2, 3, preset.input_px, preset.input_px)]
+        options = {"dynamic_shapes": ({0: dimension("windows")},)}
+    elif preset.frozen:
+        side = 2 * preset.cell_px
+        examples = [torch.zeros(1, 3, side, side), torch.zeros(dinov2.tokens_shape(side), dtype=torch.int8)]
+        options = {"input_names": [dinov2.IMAGES, dinov2.TOKENS]}
     else:
-        example, free = torch.zeros(2, 3, preset.input_px, preset.input_px), {0: dimension("windows")}
+        grain = preset.strides_px[-1]
+        examples = [torch.zeros(1, 3, 4 * grain, 6 * grain)]
+        options = {"dynamic_shapes": ({2: grain * dimension("rows"), 3: grain * dimension("columns")},)}
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):
-        program = torch.onnx.export(plain, (example,), dynamic_shapes=(free,), optimize=False, verbose=False)
+        program = torch.onnx.export(plain, tuple(examples), optimize=False, verbose=False, **options)
     assert program is not None
     model = program.model_proto
     # The exporter gives each convolution a bias of zeros made at run time, which stops ONNX Runtime from fusing it.
@@ -44,6 +57,11 @@ def export(network: nn.Module, preset: DetectorPreset | RimPreset, path: Path) -
         if node.op_type == "Conv" and node.input[-1] not in weights:
             del node.input[2:]
     remove_unused_nodes(model)
+    if frozen:
+        nodes = [*frozen.graph.node, *model.graph.node]
+        del model.graph.node[:], model.graph.input[1:]
+        model.graph.node.extend(nodes)
+        model.graph.initializer.extend(frozen.graph.initializer)
     # The exporter notes source lines and paths of the machine that it ran on.
     entries: list[Any] = [model, model.graph, *model.graph.node, *model.graph.input, *model.graph.output]
     for entry in entries:
@@ -54,8 +72,17 @@ def export(network: nn.Module, preset: DetectorPreset | RimPreset, path: Path) -
         scratch.write_bytes(model.SerializeToString())
 
 
-def load_weights(network: nn.Module, path: Path) -> None:
+def load_weights(network: nn.Module, path: Path, classes: tuple[str, ...] = (), known: tuple[str, ...] = ()) -> None:
+    """`classes` are the network's and `known` the file's. A class that both have keeps its weights."""
     stored = {tensor.name: torch.tensor(numpy_helper.to_array(tensor)) for tensor in onnx.load(path).graph.initializer}
+    if classes != known:
+        ours = [*range(EXTRAS.start), *(EXTRAS.start + classes.index(name) for name in classes if name in known)]
+        theirs = [*range(EXTRAS.start), *(EXTRAS.start + known.index(name) for name in classes if name in known)]
+        for name, weight in network.state_dict().items():
+            if re.fullmatch(r".*head(s\.\d)?\.1\.(weight|bias)", name):
+                new, old = (tensor.unflatten(0, (ANCHORS_PER_HEAD, -1)) for tensor in (weight, stored[name]))
+                new[:, ours] = old[:, theirs]
+                stored[name] = weight
     missing = network.load_state_dict(stored, strict=False).missing_keys
     if lost := [name for name in missing if not name.endswith("num_batches_tracked")]:
         raise InputError(f"{path}: it lacks the weights {lost[0]}; start from a model that `cranepilot train` wrote")

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from cranepilot.vision.boxes import ANCHORS_PER_HEAD, BOX, HEAD_FIELDS, INBOARD, SCORE, decode
+from cranepilot.vision.boxes import ANCHORS_PER_HEAD, BOX, EXTRAS, SCORE, decode
 from cranepilot.vision.presets import DetectorPreset, RimPreset
 from cranepilot.vision.training.samples import DetectorBatch, RimBatch
 
@@ -24,36 +24,45 @@ def complete_iou(centres: Tensor, sizes: Tensor, true_centres: Tensor, true_size
     return iou - distance - aspect * (aspect / (1 - iou + aspect + 1e-6)).detach()
 
 
+def focal_loss(logits: Tensor, classes: Tensor, gamma: float, alphas: Tensor) -> Tensor:
+    """The sum over boxes, each weighted by its true class's alpha. With gamma 0 and alphas 1 it is cross-entropy."""
+    truth = functional.one_hot(classes, len(alphas)).to(logits.dtype)
+    entropies = functional.binary_cross_entropy_with_logits(logits, truth, reduction="none")
+    return (alphas[classes, None] * (truth - logits.sigmoid()).abs() ** gamma * entropies).sum()
+
+
 def detector_loss(heads: Sequence[Tensor], batch: DetectorBatch, preset: DetectorPreset) -> tuple[Tensor, float]:
-    holes = torch.from_numpy(batch.holes).to(heads[0].device)
-    image, centres, sizes, inboard, counts = (
-        holes[:, 0].long(),
-        holes[:, 1:3],
-        holes[:, 3:5],
-        holes[:, 5:7],
-        holes[:, 7] > 0,
-    )
-    all_anchors = holes.new_tensor(preset.anchors_px).view(len(heads), ANCHORS_PER_HEAD, 2)
+    rows = torch.from_numpy(batch.boxes).to(heads[0].device)
+    image, centres, sizes, extras, counts = rows[:, 0].long(), rows[:, 1:3], rows[:, 3:5], rows[:, 5:7], rows[:, 7] > 0
+    all_anchors = rows.new_tensor(preset.anchors_px).view(len(heads), ANCHORS_PER_HEAD, 2)
     misfit = (sizes[:, None, None] / all_anchors).log().abs().amax(3)
     fits = (misfit < math.log(_MOST_ANCHOR_RATIO)) | (misfit == misfit.amin((1, 2), keepdim=True))
-    total, overlaps = holes.new_zeros(()), []
+    total, overlaps = rows.new_zeros(()), []
     for level, (head, stride) in enumerate(zip(heads, preset.strides_px, strict=True)):
-        fields = torch.unflatten(head, 1, (ANCHORS_PER_HEAD, HEAD_FIELDS)).movedim(2, -1)
-        # A hole is taught to its own cell and the two nearest, for each anchor of about its shape.
-        hole, anchor = fits[:, level].nonzero().repeat_interleave(3, dim=0).T
-        place = (centres[hole] + 0.5) / stride
-        nudge = _NEAREST_CELLS.to(place.device).repeat(len(hole) // 3, 1) * torch.where(place % 1 < 0.5, -1, 1)
-        cell = torch.minimum((place.long() + nudge).clamp(min=0), hole.new_tensor(fields.shape[3:1:-1]) - 1)
-        where = (image[hole], anchor, cell[:, 1], cell[:, 0])
+        fields = torch.unflatten(head, 1, (ANCHORS_PER_HEAD, preset.fields)).movedim(2, -1)
+        # A box is taught to its own cell and the two nearest, for each anchor of about its shape.
+        box, anchor = fits[:, level].nonzero().repeat_interleave(3, dim=0).T
+        place = (centres[box] + 0.5) / stride
+        nudge = _NEAREST_CELLS.to(place.device).repeat(len(box) // 3, 1) * torch.where(place % 1 < 0.5, -1, 1)
+        cell = torch.minimum((place.long() + nudge).clamp(min=0), box.new_tensor(fields.shape[3:1:-1]) - 1)
+        where = (image[box], anchor, cell[:, 1], cell[:, 0])
+        said = fields[where]
+        boxes = decode(said[:, BOX].sigmoid(), cell, stride, all_anchors[level, anchor])
+        overlap = complete_iou(*boxes, centres[box], sizes[box])
         truth, weight = torch.zeros_like(fields[..., SCORE]), torch.ones_like(fields[..., SCORE])
-        truth[where], weight[where] = 1.0, counts[hole].float()
+        truth[where] = overlap.detach().clamp(min=0) if preset.score_is_iou else 1.0
+        weight[where] = counts[box].float()
         total = total + functional.binary_cross_entropy_with_logits(fields[..., SCORE], truth, weight, reduction="sum")
 
-        said, anchor, cell, hole = (rows[counts[hole]] for rows in (fields[where], anchor, cell, hole))
-        boxes = decode(said[:, BOX].sigmoid(), cell, stride, all_anchors[level, anchor])
-        overlaps.append(complete_iou(*boxes, centres[hole], sizes[hole]))
-        turned = (said[:, INBOARD] - inboard[hole]).square().sum(1) * inboard[hole].any(1)
-        total = total + 2 * (1 - overlaps[-1]).sum() + turned.sum()
+        said, overlap, true = (kept[counts[box]] for kept in (said[:, EXTRAS], overlap, extras[box]))
+        overlaps.append(overlap)
+        total = total + 2 * (1 - overlap).sum()
+        if preset.job == "detector":
+            total = total + ((said - true).square().sum(1) * true.any(1)).sum()
+        elif preset.classes:
+            total = total + focal_loss(
+                said, true[:, 0].long(), preset.focal_gamma, rows.new_tensor(preset.focal_alphas)
+            )
     overlap = torch.cat(overlaps).detach()
     return total / (12 * len(heads[0])), float(overlap.sum() / max(len(overlap), 1))
 

@@ -11,6 +11,7 @@ from torch import Tensor, nn
 _NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)
 _MOMENTUM = 0.9
 _ADAM_PER_MUON_RATE = 0.2
+_GENTLE_SHARE = 0.25
 
 
 def _orthogonal(matrix: Tensor) -> Tensor:
@@ -25,9 +26,13 @@ def _orthogonal(matrix: Tensor) -> Tensor:
 
 
 class Optimiser:
-    def __init__(self, network: nn.Module) -> None:
+    """`gentle` is a pretrained part, which moves less. Very wide networks cannot afford `muon`."""
+
+    def __init__(self, network: nn.Module, gentle: nn.Module | None = None, muon: bool = True) -> None:
         # A convolution without a bias feeds a batch norm, so its scale is free and can be held fixed.
-        self._filters = [part.weight for part in network.modules() if isinstance(part, nn.Conv2d) and part.bias is None]
+        convolutions = [part for part in network.modules() if isinstance(part, nn.Conv2d) and part.bias is None]
+        self._filters = [part.weight for part in convolutions if muon]
+        self._gentle = set(gentle.parameters() if gentle else ())
         self._momenta = [torch.zeros_like(weight) for weight in self._filters]
         others = [weight for weight in network.parameters() if all(weight is not held for held in self._filters)]
         self._adam = torch.optim.Adam(others, betas=(0.9, 0.99), foreach=True)
@@ -43,7 +48,7 @@ class Optimiser:
             assert weight.grad is not None
             momentum.mul_(_MOMENTUM).add_(weight.grad)
             update = _orthogonal(weight.grad.add(momentum, alpha=_MOMENTUM).reshape(len(weight), -1))
-            weight.sub_(update.reshape(weight.shape), alpha=rate)
+            weight.sub_(update.reshape(weight.shape), alpha=rate * (_GENTLE_SHARE if weight in self._gentle else 1))
         self._normalise()
 
     def state(self) -> dict[str, Any]:

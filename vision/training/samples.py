@@ -1,4 +1,4 @@
-"""Random training batches from labelled images."""
+"""Random training batches of lockholes."""
 
 import math
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ from cranepilot.core.errors import InputError
 from cranepilot.hal.cameras.files import read_image
 from cranepilot.hal.cameras.frame import StillFrame
 from cranepilot.vision.boxes import bounds, centre_of, size_of
-from cranepilot.vision.labels.model import Hole, LabelledImage
+from cranepilot.vision.labels.model import LabelledImage, Shape
 from cranepilot.vision.lockholes.windows import WINDOW_PER_HOLE, RimWindow, boxed_window, upright_window, whole_window
 from cranepilot.vision.preprocess import cut_patch, network_input
 from cranepilot.vision.presets import DetectorPreset, RimPreset
@@ -28,7 +28,8 @@ _BACKGROUND_WEIGHT = 0.35  # of a set without any holes
 @dataclass(frozen=True)
 class DetectorBatch:
     images: Floats
-    holes: Floats  # rows of image, centre x and y, width, height, inboard x and y (or zeros), and 0 if difficult
+    boxes: Floats  # rows of image, centre x and y, width, height, inboard x and y or class and 0, and 0 if difficult
+    tokens: Floats | None = None  # what a frozen backbone made of the images
 
 
 @dataclass(frozen=True)
@@ -43,8 +44,9 @@ class Pool:
 
     def __init__(self, sets: Sequence[Sequence[LabelledImage]]) -> None:
         self._sets = [images for images in sets if images]
+        self.images = [image for images in sets for image in images]
         weights = np.array([len(images) ** 0.25 for images in self._sets])
-        weights[[not any(image.holes for image in images) for images in self._sets]] *= _BACKGROUND_WEIGHT
+        weights[[not any(image.shapes for image in images) for images in self._sets]] *= _BACKGROUND_WEIGHT
         self._bounds = np.cumsum(weights) / weights.sum()
         self._frames: dict[Path, StillFrame] = {}
         self._cached_bytes = 0
@@ -52,11 +54,14 @@ class Pool:
     def draw(self, random: np.random.Generator) -> tuple[LabelledImage, StillFrame]:
         images = self._sets[min(int(np.searchsorted(self._bounds, random.random())), len(self._sets) - 1)]
         labelled = images[int(random.integers(len(images)))]
+        return labelled, self.frame(labelled)
+
+    def frame(self, labelled: LabelledImage) -> StillFrame:
         frame = self._frames.get(labelled.path) or StillFrame(read_image(labelled.path))
         if labelled.path not in self._frames and self._cached_bytes < _CACHE_BYTES:
             self._frames[labelled.path] = frame
             self._cached_bytes += frame.image.nbytes
-        return labelled, frame
+        return frame
 
 
 def detector_batch(pool: Pool, preset: DetectorPreset, random: np.random.Generator) -> DetectorBatch:
@@ -76,14 +81,14 @@ def detector_batch(pool: Pool, preset: DetectorPreset, random: np.random.Generat
 
 def _detector_cut(
     labelled: LabelledImage, frame: StillFrame, preset: DetectorPreset, random: np.random.Generator
-) -> tuple[Image, list[Hole]]:
+) -> tuple[Image, list[Shape]]:
     cell, (smallest_px, largest_px) = preset.cell_px, preset.hole_range_px
     size_px = np.array(frame.size_px)
     scale, decoy = 0.2 * 4 ** random.random(), _decoy(labelled, frame, random)
     centre_px: Floats = decoy[0] if decoy else size_px / 2
     centre_px = centre_px + random.uniform(-0.35, 0.35, 2) * cell / scale
-    if labelled.holes:
-        chosen = labelled.holes[random.integers(len(labelled.holes))]
+    if labelled.shapes:
+        chosen = labelled.shapes[random.integers(len(labelled.shapes))]
         hole_px = size_of(chosen.box_px).max()
         most_px = np.clip(0.85 * hole_px, smallest_px, largest_px)
         least_px = np.clip(hole_px * min(0.33, 2 * cell / size_px.min()), smallest_px, most_px)
@@ -92,10 +97,10 @@ def _detector_cut(
         if random.random() < (0.45 if size_px.min() * scale > 2.5 * cell else 0.9):
             centre_px = centre_of(chosen.box_px) + random.uniform(-1, 1, 2) * max(cell / scale / 2 - 0.7 * hole_px, 0)
     inset_px = np.minimum(0.42 * cell / scale, size_px / 2)
-    turn = random_turn(random, any_angle=all(hole.kind != "box" for hole in labelled.holes))
+    turn = random_turn(random, any_angle=all(hole.kind != "box" for hole in labelled.shapes))
     patch = cut_patch(frame, centre_px.clip(inset_px, size_px - inset_px), cell / scale, cell, turn)
     holes = []
-    for hole in labelled.holes:
+    for hole in labelled.shapes:
         outline_px = patch.from_frame(hole.outline_px)
         box_px = bounds(outline_px)
         shown = size_of(box_px.clip(-0.5, cell - 0.5)).prod() / size_of(box_px).prod()
@@ -115,10 +120,10 @@ def _rim_cut(pool: Pool, preset: RimPreset, random: np.random.Generator) -> tupl
     size, mask_size = preset.input_px, preset.input_px // preset.stride
     for _ in range(_MOST_DRAWS):
         labelled, frame = pool.draw(random)
-        holes = [hole for hole in labelled.holes if hole.kind != "box" and _inside(hole, frame)]
-        empty_share = 1.0 if not labelled.holes else 0.4 if holes and holes[0].kind == "rough" else 0.03
+        holes = [hole for hole in labelled.shapes if hole.kind != "box" and _inside(hole, frame)]
+        empty_share = 1.0 if not labelled.shapes else 0.4 if holes and holes[0].kind == "rough" else 0.03
         if random.random() < empty_share:
-            if (decoy := _decoy(labelled, frame, random)) and (labelled.holes or random.random() < 0.5):
+            if (decoy := _decoy(labelled, frame, random)) and (labelled.shapes or random.random() < 0.5):
                 turn = random_turn(random, any_angle=True)
                 pixels = restyle(cut_patch(frame, *decoy, size, turn).pixels, random, size / decoy[1])
                 return pixels, np.zeros((mask_size, mask_size)), [0, 0.1, 0, 0, 0, 1]
@@ -143,7 +148,7 @@ def _rim_cut(pool: Pool, preset: RimPreset, random: np.random.Generator) -> tupl
     return pixels, mask, facts
 
 
-def _rim_window(hole: Hole, frame: StillFrame, is_crop: bool, random: np.random.Generator) -> RimWindow:
+def _rim_window(hole: Shape, frame: StillFrame, is_crop: bool, random: np.random.Generator) -> RimWindow:
     """One of the windows that inference uses, as far off as it would be there."""
     chance, turn = random.random(), random_turn(random, any_angle=False, squash=0)
     if is_crop and chance < 0.92:
@@ -163,7 +168,7 @@ def _rim_window(hole: Hole, frame: StillFrame, is_crop: bool, random: np.random.
     return RimWindow(frame, centre_px, window.sides_px * math.exp(random.normal(0, zoom)), turn)
 
 
-def _inside(hole: Hole, frame: StillFrame) -> bool:
+def _inside(hole: Shape, frame: StillFrame) -> bool:
     centre_px = centre_of(hole.box_px)
     return bool((centre_px >= 0).all() and (centre_px <= frame.size_px).all())
 
@@ -178,7 +183,7 @@ def _decoy(labelled: LabelledImage, frame: StillFrame, random: np.random.Generat
     darkness = cv2.blur(small.astype(np.float32), (5, 5)) - cv2.blur(small.astype(np.float32), (2, 2))
     rows, columns = random.integers(0, small.shape, (60, 2)).T
     places_px = np.column_stack([columns, rows])[np.argsort(-darkness[rows, columns])] * float(spots)
-    for hole in labelled.holes:
+    for hole in labelled.shapes:
         clearance_px = size_of(hole.box_px) / 2 + 0.6 * hole_px
         places_px = places_px[(np.abs(places_px - centre_of(hole.box_px)) > clearance_px).any(axis=1)]
     return (places_px[0], WINDOW_PER_HOLE * hole_px) if len(places_px) else None

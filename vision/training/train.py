@@ -1,4 +1,4 @@
-"""One training loop for both networks, with checkpoints."""
+"""One training loop for every network, with checkpoints."""
 
 import time
 import zlib
@@ -8,6 +8,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+import onnx
 import torch
 from torch import Tensor, nn
 
@@ -16,11 +17,15 @@ from cranepilot.core.files import replacing
 from cranepilot.hal.cameras.files import image_size_px
 from cranepilot.vision.labels.model import LabelledImage
 from cranepilot.vision.presets import DetectorPreset, Job, RimPreset
-from cranepilot.vision.training.anchors import fit_anchors, mean_iou
+from cranepilot.vision.training import dinov2
+from cranepilot.vision.training.backbones import load_mobilenetv4, published_weights
+from cranepilot.vision.training.batches import Batches
 from cranepilot.vision.training.export import build, export, load_weights
+from cranepilot.vision.training.fitting import fitted
 from cranepilot.vision.training.losses import detector_loss, rim_loss
 from cranepilot.vision.training.optimiser import Optimiser
-from cranepilot.vision.training.samples import Pool, detector_batch, rim_batch
+from cranepilot.vision.training.pictures import Pictures
+from cranepilot.vision.training.samples import DetectorBatch, Pool, RimBatch, detector_batch, rim_batch
 
 _CHECKPOINT_EVERY_S = 60
 _FRESH_RATE, _FINE_TUNING_RATE = 0.01, 0.005
@@ -35,6 +40,7 @@ class Run:
     start: Path | None  # an ONNX model of the same preset to fine-tune
     seed: int = 0
     threads: int | None = None
+    backbone: Path | None = None  # the backbone's published weights, in place of a download
 
 
 def teaches(job: Job, images: Sequence[LabelledImage]) -> list[LabelledImage]:
@@ -42,7 +48,9 @@ def teaches(job: Job, images: Sequence[LabelledImage]) -> list[LabelledImage]:
     images = [image for image in images if image.split == "train"]
     if job == "detector":
         return [image for image in images if not image.is_crop(image_size_px(image.path))]
-    return [image for image in images if not image.holes or any(hole.kind != "box" for hole in image.holes)]
+    if job != "rim":
+        return images
+    return [image for image in images if not image.shapes or any(hole.kind != "box" for hole in image.shapes)]
 
 
 def train(run: Run, sets: Sequence[Sequence[LabelledImage]], out: Path, report: Report) -> str:
@@ -54,15 +62,14 @@ def train(run: Run, sets: Sequence[Sequence[LabelledImage]], out: Path, report: 
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
     pool, preset = Pool(sets), run.preset
     if isinstance(preset, DetectorPreset):
-        preset = _fitted(preset, pool, sets, trained=run.start is not None)
-    network = build(preset)
-    if run.start:
-        load_weights(network, run.start)
+        preset = fitted(preset, pool, run.seed, trained=run.start is not None)
+    network, pretrained, frozen = _starting_point(run, preset)
     network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-    optimiser = Optimiser(network)
+    optimiser = Optimiser(network, pretrained, muon=isinstance(preset, RimPreset) or "darknet" not in preset.backbone)
+    batches = _batches(run, preset, pool, frozen)
 
     checkpoint, done = checkpoint_of(out), 0
-    names = "".join(f"{image.path.name}{len(image.holes)}" for images in sets for image in images)
+    names = "".join(f"{image.path.name}{len(image.shapes)}" for images in sets for image in images)
     identity = f"{preset} {run.steps} {run.seed} {bool(run.start)} {zlib.crc32(names.encode(errors='replace'))}"
     if checkpoint.exists():
         saved = torch.load(checkpoint, device)
@@ -74,7 +81,7 @@ def train(run: Run, sets: Sequence[Sequence[LabelledImage]], out: Path, report: 
 
     saved_s, figure = time.monotonic(), None
     for step in range(done, run.steps):
-        loss, latest = _loss(network, preset, pool, np.random.default_rng([run.seed, step]), device)
+        loss, latest = _loss(network, preset, batches(step), device)
         network.zero_grad()
         loss.backward()  # type: ignore[no-untyped-call]
         nn.utils.clip_grad_norm_(network.parameters(), 5.0, foreach=True)
@@ -92,10 +99,14 @@ def train(run: Run, sets: Sequence[Sequence[LabelledImage]], out: Path, report: 
             saved_s = time.monotonic()
         figure = latest if figure is None else 0.98 * figure + 0.02 * latest
         report(step + 1, f"overlap {figure:.3f}" if isinstance(preset, DetectorPreset) else f"error {figure:.3f} px")
-    export(network, preset, out)
+    export(network, preset, out, frozen)
     if isinstance(preset, RimPreset):
         return ""
-    blind = "" if preset.knows_inboard else ". Without rendered images it cannot tell which way a casting faces"
+    blind = (
+        ""
+        if preset.knows_inboard or preset.job != "detector"
+        else ". Without rendered images it cannot tell which way a casting faces"
+    )
     anchors = ", ".join(f"{width:g} × {height:g}" for width, height in preset.anchors_px)
     return f"The detector's anchors are {anchors} px{blind}."
 
@@ -104,35 +115,42 @@ def checkpoint_of(model: Path) -> Path:
     return model.with_suffix(".checkpoint")
 
 
-def has_inboard(sets: Sequence[Sequence[LabelledImage]]) -> bool:
-    return any(hole.inboard is not None for images in sets for image in images for hole in image.holes)
+def _starting_point(
+    run: Run, preset: DetectorPreset | RimPreset
+) -> tuple[nn.Module, nn.Module | None, onnx.ModelProto | None]:
+    """The network, the part of it that has published weights, and the frozen backbone that feeds it."""
+    network = build(preset)
+    if run.start:
+        load_weights(network, run.start, *(getattr(own, "classes", ()) for own in (preset, run.preset)))
+    if isinstance(preset, RimPreset) or not preset.pretrained:
+        return network, None, None
+    if preset.frozen:
+        if run.start:
+            return network, None, dinov2.backbone_of(onnx.load(run.start), 2 * preset.cell_px)
+        return network, None, dinov2.backbone_graph(published_weights("dinov2", run.backbone), 2 * preset.cell_px)
+    backbone = network.get_submodule("backbone")
+    if not run.start:
+        load_mobilenetv4(backbone, published_weights("mobilenetv4", run.backbone))
+    return network, backbone, None
 
 
-def _fitted(
-    preset: DetectorPreset, pool: Pool, sets: Sequence[Sequence[LabelledImage]], trained: bool
-) -> DetectorPreset:
-    random = np.random.default_rng(0)
-    sizes_px = np.vstack([detector_batch(pool, preset, random).holes[:, 3:5] for _ in range(30)])
-    anchors_px = fit_anchors(sizes_px, len(preset.anchors_px))
-    # Trained heads must relearn their boxes for new anchors, which only a clearly better fit repays.
-    if trained and mean_iou(sizes_px, anchors_px) < mean_iou(sizes_px, preset.anchors_px) + 0.05:
-        anchors_px = preset.anchors_px
-    return preset.model_copy(update={"anchors_px": anchors_px, "knows_inboard": has_inboard(sets)})
+def _batches(
+    run: Run, preset: DetectorPreset | RimPreset, pool: Pool, frozen: onnx.ModelProto | None
+) -> Callable[[int], DetectorBatch | RimBatch]:
+    if isinstance(preset, RimPreset):
+        return lambda step: rim_batch(pool, preset, np.random.default_rng([run.seed, step]))
+    if preset.job == "detector":
+        return lambda step: detector_batch(pool, preset, np.random.default_rng([run.seed, step]))
+    return Batches(Pictures(pool, preset, run.seed), preset, run.steps, frozen, torch.get_num_threads()).__getitem__
 
 
 def _loss(
-    network: nn.Module,
-    preset: DetectorPreset | RimPreset,
-    pool: Pool,
-    random: np.random.Generator,
-    device: torch.device,
+    network: nn.Module, preset: DetectorPreset | RimPreset, batch: DetectorBatch | RimBatch, device: torch.device
 ) -> tuple[Tensor, float]:
-    def run(images: object) -> Sequence[Tensor]:
-        outputs: Sequence[Tensor] = network(torch.as_tensor(images).to(device, memory_format=torch.channels_last))
-        return outputs
-
-    if isinstance(preset, DetectorPreset):
-        scenes = detector_batch(pool, preset, random)
-        return detector_loss(run(scenes.images), scenes, preset)
-    windows = rim_batch(pool, preset, random)
-    return rim_loss(run(windows.images), windows, preset)
+    inputs = [given for given in (batch.images, getattr(batch, "tokens", None)) if given is not None]
+    outputs = network(*(torch.as_tensor(given).to(device, memory_format=torch.channels_last) for given in inputs))
+    if isinstance(batch, RimBatch):
+        assert isinstance(preset, RimPreset)
+        return rim_loss(outputs, batch, preset)
+    assert isinstance(preset, DetectorPreset)
+    return detector_loss(outputs, batch, preset)

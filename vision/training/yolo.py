@@ -1,19 +1,21 @@
-"""YOLOv4-tiny."""
+"""The detector family. Each returns its heads' logits, finest first, as (image, anchor × field, row, column)."""
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from cranepilot.vision.boxes import ANCHORS_PER_HEAD, HEAD_FIELDS, SCORE
+from cranepilot.vision.boxes import ANCHORS_PER_HEAD, SCORE
 from cranepilot.vision.presets import DetectorPreset
+from cranepilot.vision.training.backbones import darknet53, mobilenetv4
 from cranepilot.vision.training.blocks import CspBlock, darknet
+from cranepilot.vision.training.necks import PyramidNeck, TokenNeck
 
 
-def _head(inputs: int, channels: int) -> nn.Sequential:
-    last = nn.Conv2d(channels, ANCHORS_PER_HEAD * HEAD_FIELDS, 1)
+def _head(inputs: int, channels: int, fields: int, kernel: int = 3) -> nn.Sequential:
+    last = nn.Conv2d(channels, ANCHORS_PER_HEAD * fields, 1)
     assert last.bias is not None
-    nn.init.constant_(last.bias.data[SCORE::HEAD_FIELDS], -5.0)  # nearly every cell is empty
-    return nn.Sequential(darknet(inputs, channels), last)
+    nn.init.constant_(last.bias.data[SCORE::fields], -5.0)  # nearly every cell is empty
+    return nn.Sequential(darknet(inputs, channels, kernel), last)
 
 
 class YoloV4Tiny(nn.Module):
@@ -26,10 +28,10 @@ class YoloV4Tiny(nn.Module):
         last = stages[-1]
         self.neck = nn.Sequential(darknet(2 * last, 2 * last), darknet(2 * last, last, kernel=1))
         self.lateral = darknet(last, last // 2, kernel=1)
-        self.fine_head, self.coarse_head = _head(last + last // 2, last), _head(last, 2 * last)
+        self.fine_head = _head(last + last // 2, last, preset.fields)
+        self.coarse_head = _head(last, 2 * last, preset.fields)
 
     def forward(self, images: Tensor) -> tuple[Tensor, Tensor]:
-        """The fine and the coarse head's logits, as (image, anchor × field, row, column)."""
         features = self.stem(images)
         for stage in self.stages:
             features, detour = stage(features)
@@ -37,3 +39,31 @@ class YoloV4Tiny(nn.Module):
         coarse = self.neck(features)
         fine = torch.cat([functional.interpolate(self.lateral(coarse), scale_factor=2.0), detour], dim=1)
         return self.fine_head(fine), self.coarse_head(coarse)
+
+
+class Yolo(nn.Module):
+    """YOLOv3 on Darknet-53, YOLOv4 on CSPDarknet53, or a light YOLOv3 on MobileNetV4."""
+
+    def __init__(self, preset: DetectorPreset) -> None:
+        super().__init__()
+        light, partial = preset.backbone == "mobilenetv4", preset.backbone == "cspdarknet53"
+        self.backbone = mobilenetv4() if light else darknet53(preset.stem_channels, partial)
+        inputs, fine = self.backbone.channels, preset.neck_channels
+        channels = [fine, 3 * fine // 2, 2 * fine] if light else [given // 2 for given in inputs]
+        self.neck = PyramidNeck(inputs, channels, depth=3 if light else 5, panet=partial)
+        self.heads = nn.ModuleList(_head(own, own if light else 2 * own, preset.fields) for own in channels)
+
+    def forward(self, images: Tensor) -> tuple[Tensor, ...]:
+        return tuple(head(own) for head, own in zip(self.heads, self.neck(self.backbone(images)), strict=True))
+
+
+class TokenYolo(nn.Module):
+    """What is trained on top of a frozen DINOv2."""
+
+    def __init__(self, preset: DetectorPreset) -> None:
+        super().__init__()
+        self.neck = TokenNeck(preset.neck_channels)
+        self.heads = nn.ModuleList(_head(own, own, preset.fields, kernel=1) for own in self.neck.channels)
+
+    def forward(self, images: Tensor, tokens: Tensor) -> tuple[Tensor, ...]:
+        return tuple(head(own) for head, own in zip(self.heads, self.neck(images, tokens), strict=True))

@@ -1,0 +1,1 @@
+"""What a picture says of a container: its number and its damage."""

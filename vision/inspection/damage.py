@@ -1,0 +1,75 @@
+"""Dents, holes and rust in a picture of any size."""
+
+import math
+from collections.abc import Iterator
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+
+from cranepilot.core.arrays import Image
+from cranepilot.vision.boxes import overlaps, size_of
+from cranepilot.vision.detector import Detector, Found
+
+Damage = Found
+
+_TILE_PX = 640  # the size of the photographs that the shipped model learnt from
+_MOST_TILE_PX = 800
+_TILE_OVERLAP = 0.2
+_SCALE_RATIO = 3
+_EDGE_SHARE = 0.01  # of a tile: a box that ends this near its edge was cut by it
+_SAME_IOU = 0.3  # of boxes from different looks at one piece of damage
+
+
+class DamageFinder:
+    """With the shipped model, or the `damage.onnx` in a folder that `train` wrote."""
+
+    def __init__(self, models: Path | None = None, threads: int = 1) -> None:
+        self._detector = Detector("damage", models, threads)
+        self.preset, self.labels = self._detector.preset, self._detector.labels
+
+    def find(self, image: Image, min_score: float | None = None) -> list[Damage]:
+        """Best first. Without `min_score`, the model's own threshold holds."""
+        size_px = np.array(image.shape[1::-1])
+        looks = []
+        for x0, y0, x1, y1 in tiles(*size_px):
+            tile_px = np.array([x0, y0, x1, y1])
+            inner_edges = tile_px != [0, 0, *size_px]
+            reach_px = _EDGE_SHARE * np.tile(size_of(tile_px), 2)
+            found = self._detector.find(image[y0:y1, x0:x1], min_score)
+            placed = [Damage(own.label, own.box_px + np.tile(tile_px[:2], 2), own.score) for own in found]
+            # What a tile cuts through is whole in the next tile, or at the next scale.
+            looks.append(
+                [own for own in placed if not (inner_edges & (abs(own.box_px + 0.5 - tile_px) < reach_px)).any()]
+            )
+        return _without_repeats(looks)
+
+
+def tiles(width_px: int, height_px: int) -> Iterator[tuple[int, int, int, int]]:
+    """Overlapping windows at each scale, from about the training photographs' size up to the whole picture."""
+    longer_px = max(width_px, height_px)
+    sides_px = [longer_px]
+    if longer_px > _MOST_TILE_PX:
+        scales = math.ceil(math.log(longer_px / _TILE_PX, _SCALE_RATIO) - 1e-9)
+        sides_px = np.geomspace(longer_px, _TILE_PX, scales + 1).round().astype(int).tolist()
+    for side_px in sides_px:
+        for (x0, x1), (y0, y1) in product(_spans(width_px, side_px), _spans(height_px, side_px)):
+            yield x0, y0, x1, y1
+
+
+def _spans(length_px: int, side_px: int) -> list[tuple[int, int]]:
+    if length_px <= side_px * _MOST_TILE_PX / _TILE_PX:
+        return [(0, length_px)]
+    count = 1 + math.ceil((length_px - side_px) / (side_px * (1 - _TILE_OVERLAP)))
+    return [(start, start + side_px) for start in np.linspace(0, length_px - side_px, count).astype(int).tolist()]
+
+
+def _without_repeats(looks: list[list[Damage]]) -> list[Damage]:
+    ranked = sorted(((own, look) for look, found in enumerate(looks) for own in found), key=lambda pair: -pair[0].score)
+    boxes_px = np.reshape([own.box_px for own, _ in ranked], (-1, 4))
+    labels, look_of = np.array([own.label for own, _ in ranked]), np.array([look for _, look in ranked])
+    kept = np.zeros(len(ranked), bool)
+    for index, (own, look) in enumerate(ranked):
+        rivals_px = boxes_px[kept & (labels == own.label) & (look_of != look)]
+        kept[index] = not (overlaps(own.box_px, rivals_px) > _SAME_IOU).any()
+    return [own for (own, _), keep in zip(ranked, kept, strict=True) if keep]
