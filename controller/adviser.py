@@ -17,7 +17,7 @@ from cranepilot.hal.messages import ALL_PINS, Advice, Locks, Quality, State, Sta
 _HOVER_M, _HIGH_M = 0.5, 0.85
 _TIPS_M = 0.11  # below this the cones are in
 _NEARLY_HIDDEN_M = 0.03
-_FASTEST_LOWERING_MPS, _STILL_MPS, _TRAVELLING_MPS = 0.3, 0.02, 0.5
+_FASTEST_LOWERING_MPS, _STILL_MPS, _RISING_MPS, _TRAVELLING_MPS = 0.3, 0.02, 0.1, 0.5
 # How far the worst corner may swing from its hole for the spreader to start coming down, and to keep coming.
 _LOWER_WITHIN_M, _LOWERING_WITHIN_M = 0.15, 0.3
 # Of the tolerance: what ends `ALIGNED`, what calls off a landing that has gone out of sight, and each axis's part.
@@ -25,6 +25,7 @@ _STAYS_ALIGNED, _STAYS_BLIND = 1.2, 1.5
 _CLOSE_ENOUGH_SHARES = (0.4, 0.4, 0.25)
 _GUSTS = 2.0  # how many of the estimator's typical throws are allowed for
 _FORECAST_STEP_S = 0.4
+_KNOWN_AFTER_S = 1.0  # until then a new track is unsure of the swing
 _SEATING_S = 0.7
 _TURNED_BACK_M = 0.15
 
@@ -109,12 +110,12 @@ class Adviser:
         track = senses.track
         if state is State.HOLD:
             return Advice.NONE
-        if track.left_behind:
+        if not (track.near or track.hidden):
             self._left_to_m = None
-        if not track.hidden:
-            return Advice.WAIT if track.estimate else Advice.TRAVELLING
-        if self._left_to_m is not None:
+        if self._left_to_m is not None or not (track.near or track.hidden or track.estimate):
             return Advice.TRAVELLING
+        if not track.hidden:
+            return Advice.WAIT if track.estimate else Advice.NONE
         if self._advice not in (Advice.ALIGNED, Advice.BLIND, Advice.RAISE):
             return Advice.NONE
         unseen_s, lowering = now_s - self._seen_s, status.hoist_mps < -_STILL_MPS
@@ -137,10 +138,10 @@ class Adviser:
             if before is Advice.BLIND and past_judging:
                 return Advice.BLIND
             return Advice.BLIND if self._misfit(estimate, swings) < _STAYS_BLIND else Advice.RAISE
-        if not swings:
+        if not swings or self._seen_s - senses.track.found_s < _KNOWN_AFTER_S:
             return Advice.WAIT
-        idle, sinking_mps = not any(jog.busy for jog in self._jogs), max(0.0, senses.track.sinking_mps(self._seen_s))
-        stops_at_m = gap_m - sinking_mps * (self._late_s + sinking_mps / settings.crane.hoist_mps2 / 2)
+        idle, sinking_mps = not any(jog.busy for jog in self._jogs), senses.track.sinking_mps(self._seen_s)
+        stops_at_m = gap_m - sinking_mps * (self._late_s + abs(sinking_mps) / settings.crane.hoist_mps2 / 2)
         floor_m = max(0.0, senses.room.floor_m - _HOVER_M)
         if stops_at_m > floor_m + (_HOVER_M if before is Advice.LOWER else _HIGH_M):
             x_m, y_m, yaw_rad = (abs(swing.settle) + abs(swing.phasor) for swing in swings)
@@ -155,7 +156,7 @@ class Adviser:
             return Advice.MOVE
         if before is Advice.ALIGNED:
             return Advice.ALIGNED if self._misfit(estimate, swings) < _STAYS_ALIGNED else Advice.MOVE
-        ready = idle and sinking_mps < _FASTEST_LOWERING_MPS
+        ready = idle and -_RISING_MPS < sinking_mps < _FASTEST_LOWERING_MPS
         return Advice.ALIGNED if ready and self._misfit(estimate, swings) < 1 else Advice.MOVE
 
     def _leaving(self, gap_m: float) -> bool:

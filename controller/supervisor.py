@@ -324,7 +324,7 @@ def _sight_not_expected(status: Status, track: Track, camera_problem: str) -> bo
     """A person lands, carries and travels at will, and none of it is the cameras' fault."""
     if status.landed_pins or status.locks is Locks.LOCKED:
         return True
-    return track.estimate is None and (track.hidden or (track.left_behind and not camera_problem))
+    return track.estimate is None and (track.hidden or not (track.in_view or camera_problem))
 
 
 def _taken_over(status: Status) -> Event | None:

@@ -20,7 +20,7 @@ _SETTLED_AFTER_S = 0.4  # by then the swing's speed is known
 _REAPPEARING_S = 0.5  # after climbing back into sight, until the pictures show it
 _WORTH_PREDICTING_M = 0.025
 _CAMERA_BLIND_S = 1.5
-_REACH_M, _HIGHEST_M = 0.45, 6.0  # any further to the side or up, and losing the holes is no fault of the cameras
+_NEAR_M, _HIGHEST_M = 0.45, 6.0  # any further to the side or up, and losing the holes is no fault of the cameras
 # A carried box hides one end this much sooner when it is tall, or a little off along its length.
 _HIDDEN_EARLY_M = 0.5
 _SET_DOWN_SHARE = 0.8  # of the hanging weight
@@ -40,7 +40,8 @@ class Track:
         self.quality = Quality.NONE
         self.settled = False
         self.hidden = False  # whether the spreader was last known to be too low to see the holes
-        self.left_behind = False  # whether a person has driven to where the holes cannot be expected in sight
+        # In advisory mode, as last known: whether it is over the target, and whether the cameras should show its holes.
+        self.near, self.in_view = False, True
         self.set_down = False  # whether the carried box has touched; the estimate then stays as it was
         self.search_reason = ""  # why perception last found nothing
 
@@ -102,7 +103,10 @@ class Track:
             unseen_s = now_s - sorted(self._corners_seen_s)[-2]
             if max(abs(estimate.offset.x_m), abs(estimate.offset.y_m)) > WIDTH_M / 2:
                 unseen_s = math.inf
-            self.left_behind = unseen_s > settings.stale_vision_s and self._out_of_reach(estimate)
+            self.near = (
+                max(abs(estimate.offset.x_m), abs(estimate.offset.y_m)) < _NEAR_M and estimate.gap_m < _HIGHEST_M
+            )
+            self.in_view = unseen_s <= settings.stale_vision_s or (self.near and self._pictured(estimate) > 1)
         early_m = _HIDDEN_EARLY_M if self.load else (settings.hover_m - settings.hidden_below_m) / 2
         if estimate.gap_m < settings.hidden_below_m + early_m:
             self._low_s = now_s
@@ -119,11 +123,10 @@ class Track:
         self.settled = bool(self.quality) and now_s - self.found_s >= _SETTLED_AFTER_S
         return believed
 
-    def _out_of_reach(self, estimate: Estimate) -> bool:
-        if max(abs(estimate.offset.x_m), abs(estimate.offset.y_m)) > _REACH_M or estimate.gap_m > _HIGHEST_M:
-            return True
-        in_view = {hole for name in self.geometry.rig for hole in self.geometry.rims_in_view_px(estimate.pose, name)}
-        return len(in_view) < 2
+    def _pictured(self, estimate: Estimate) -> int:
+        """How many holes lie inside some camera's picture."""
+        geometry = self.geometry
+        return len({hole for camera in geometry.rig for hole in geometry.rims_in_view_px(estimate.pose, camera)})
 
     def _can_predict(self, estimate: Estimate) -> bool:
         """Without the drives' feedback, a prediction soon says nothing."""

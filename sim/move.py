@@ -54,7 +54,7 @@ OnTick = Callable[[Tick, Sequence[Frame], Snapshot], None]
 _AT_REST = 0.002  # m/s or rad/s
 # A load that is left hanging less than this far above every box is watched for a whole swing on the longest rope.
 _LEFT_CLEAR_M, _LEFT_SWINGING_S = 0.3, 13.0
-_HEARD_S = 0.1  # for the PLC to hear the last state, which may be a fault's cue
+_HEARD_S = 0.1  # for the PLC to hear the last state, which may be a fault's cue, or the pilot that a person has locked
 _HANDOVER_S = 0.2  # between jobs: long enough for the PLC to listen to a new pilot's counter
 
 
@@ -133,7 +133,8 @@ def run_move(
             return run_loop(service, world, list(cameras.values()), perception, link, TIMEOUT_S, *problems)
 
         referee, states = world.referee, ["idle"]
-        watch_s = _HEARD_S if scenario.faults else 0.0
+        by_hand = scenario.pilot.mode == "advisory"
+        watch_s = _HEARD_S if scenario.faults or by_hand else 0.0
         while True:
             ending = Ending()
             for tick, frames in bench.run(start, world) if scenario.faults else start(False):
@@ -144,7 +145,7 @@ def run_move(
                 if tick and on_tick:
                     on_tick(tick, frames, yard.snapshot())
                 ending.note(tick, is_at_rest(yard), yard.time_s, injector.began, bench.restarts > 0)
-                if scenario.pilot.mode == "advisory":
+                if by_hand:
                     ending.note_person(
                         referee.outcome == "done", referee.attempts > scenario.pilot.attempts, yard.time_s
                     )
