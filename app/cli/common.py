@@ -1,6 +1,7 @@
 """Options, output and exit statuses that commands share."""
 
 import json
+import math
 import sys
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -19,6 +20,12 @@ Record = Annotated[Path | None, typer.Option(metavar="FILE", help="Record it all
 Seed = Annotated[int, typer.Option(min=0, max=2**31, metavar="N", help="The same seed gives the same result.")]
 Label = Annotated[str | None, typer.Option(metavar="NAME", help="The class to use, where labels have several.")]
 RIG_HELP = "A rig file, or corners, diagonal, stereo, end-mono or end-stereo."
+
+
+def finite(seconds: float | None) -> float | None:
+    if seconds is not None and not math.isfinite(seconds):
+        raise typer.BadParameter("give a number of seconds")
+    return seconds
 
 
 def emit(row: Mapping[str, object], text: str, as_json: bool) -> None:

@@ -1,6 +1,5 @@
 """`cranepilot plc`."""
 
-import math
 from contextlib import nullcontext, suppress
 from dataclasses import asdict
 from pathlib import Path
@@ -8,21 +7,15 @@ from typing import Annotated, Literal
 
 import typer
 
-from cranepilot.app.cli.common import ANSWER_IS_NO, Json, emit, note
+from cranepilot.app.cli.common import ANSWER_IS_NO, Json, emit, finite, note
 from cranepilot.core.errors import InputError
 
 plc = typer.Typer(help="Commission the link to a PLC.", no_args_is_help=True, rich_markup_mode=None)
 
 
-def _finite(seconds: float | None) -> float | None:
-    if seconds is not None and not math.isfinite(seconds):
-        raise typer.BadParameter("give a number of seconds")
-    return seconds
-
-
 _CONFIG = typer.Option(metavar="FILE", help="The crane's settings. Only the [link] table is read.")
 Seconds = Annotated[
-    float | None, typer.Option(min=0.1, metavar="S", callback=_finite, help="Stop after this long, not at Ctrl-C.")
+    float | None, typer.Option(min=0.1, metavar="S", callback=finite, help="Stop after this long, not at Ctrl-C.")
 ]
 
 
@@ -77,7 +70,7 @@ def monitor(
 def pattern(
     config: Annotated[Path, _CONFIG],
     step: Annotated[int | None, typer.Option(metavar="N", help="Hold this step instead of going round.")] = None,
-    hold_s: Annotated[float, typer.Option(min=0.1, metavar="S", callback=_finite, help="Each step's time.")] = 5.0,
+    hold_s: Annotated[float, typer.Option(min=0.1, metavar="S", callback=finite, help="Each step's time.")] = 5.0,
     seconds: Seconds = None,
     as_json: Json = False,
 ) -> None:

@@ -22,12 +22,17 @@ _FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "TIFF", "PPM")
 _MOST_MB = 400
 
 
-def read_image(path: Path) -> Image:
-    """The picture upright, as 8-bit blue, green and red."""
+def read_image(path: Path, grey: bool = False) -> Image:
+    """The picture upright, as 8-bit blue, green and red, or as one grey channel."""
     with _opened(path) as picture:
+        if grey:
+            picture.draft("L", None)  # a JPEG's colours are then not decoded
         ImageOps.exif_transpose(picture, in_place=True)
         if picture.mode.startswith("I"):  # Pillow would clip 16-bit grey, not scale it
-            return cv2.cvtColor(cv2.convertScaleAbs(np.asarray(picture, np.uint16), alpha=1 / 257), cv2.COLOR_GRAY2BGR)
+            levels = cv2.convertScaleAbs(np.asarray(picture, np.uint16), alpha=1 / 257)
+            return levels if grey else cv2.cvtColor(levels, cv2.COLOR_GRAY2BGR)
+        if grey:
+            return np.asarray(picture if picture.mode == "L" else picture.convert("L"))
         return cv2.cvtColor(np.asarray(picture if picture.mode == "RGB" else picture.convert("RGB")), cv2.COLOR_RGB2BGR)
 
 

@@ -40,8 +40,13 @@ def open_camera(
 
     `size_px` is the calibration's, and `clock` must run in real time.
     """
-    with Reader(_source(settings, size_px, clock, folder), settings, clock) as reader:
+    with open_reader(settings, size_px, clock, folder) as reader:
         yield LiveCamera(reader, settings, size_px, clock)
+
+
+def open_reader(settings: CameraSettings, size_px: tuple[int, int], clock: Clock, folder: Path) -> Reader:
+    """With no health checks, for whoever judges the frames itself. Only a USB camera is asked for `size_px`."""
+    return Reader(_source(settings, size_px, clock, folder), settings, clock)
 
 
 def is_recording(settings: CameraSettings, folder: Path) -> bool:
