@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from cranepilot.app.calibration.bench import opencv_focal_px, our_focal_px, rendered_boards
 from cranepilot.app.wiring import can_train, inference_threads
 from cranepilot.core.errors import InputError
 from cranepilot.hal.cameras.frame import StillFrame, whole
@@ -47,6 +48,7 @@ class Figure:
 
 def run_bench(models: Path | None) -> Iterator[Figure]:
     yield from _vision(models)
+    yield from _calibration()
     for name, sensors, runs in (("cameras", camera_sensors, 4), ("the sensor model", modelled_sensors, 16)):
         networks = Networks(models)
         # The first move pays for loading, once in a campaign.
@@ -109,6 +111,14 @@ def _vision(models: Path | None) -> Iterator[Figure]:
             else:
                 their_ms = _median_ms(theirs, [(published, frame) for frame in their_frames], 1)
                 yield Figure(name, our_ms, "ms", _PEER, their_ms, round(their_ms / our_ms, 1))
+
+
+def _calibration() -> Iterator[Figure]:
+    for size_px, rounds in (((640, 480), 5), ((3840, 2160), 1)):
+        with rendered_boards(size_px) as paths:
+            our_ms, their_ms = (_median_ms(way, [(paths,)], rounds) for way in (our_focal_px, opencv_focal_px))
+        name = "calibrate lens, {} views {} x {}".format(len(paths), *size_px)
+        yield Figure(name, our_ms, "ms", "plain OpenCV", their_ms, round(their_ms / our_ms, 1))
 
 
 def _published_networks(folder: Path) -> Networks:

@@ -23,7 +23,7 @@ def networks():
 @pytest.fixture(scope="session")
 def real_data():
     if not (folder := os.environ.get("CRANEPILOT_DATA")):
-        pytest.skip("set CRANEPILOT_DATA to the folder that holds apertures/, roofs/ and poses/")
+        pytest.skip("set CRANEPILOT_DATA to the folder that holds apertures/, chessboards/, roofs/ and poses/")
     return Path(folder)
 
 

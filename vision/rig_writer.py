@@ -2,6 +2,7 @@
 
 import math
 import os
+from collections.abc import MutableMapping
 from pathlib import Path
 from typing import Any
 
@@ -21,12 +22,16 @@ def write_rig(cameras: Rig, source: str | Path, out: Path) -> None:
         tables: Any = document["camera"]
         for table in tables:
             if table["name"] in cameras:
-                for key, value in mount_keys(cameras[table["name"]]).items():
-                    table[key] = value
-                table.pop("turn_deg", None)
+                set_mount(table, cameras[table["name"]])
             if out.parent.resolve() != source.parent.resolve():
                 lens = os.path.relpath(lenses[table["name"]].resolve(), out.parent.resolve())
                 table["intrinsics"] = Path(lens).as_posix()
+
+
+def set_mount(table: MutableMapping[str, object], camera: RigCamera) -> None:
+    for key, value in mount_keys(camera).items():
+        table[key] = value
+    table.pop("turn_deg", None)
 
 
 def mount_keys(camera: RigCamera) -> dict[str, object]:

@@ -1,0 +1,1 @@
+"""Gathering views of a board, and saving what they show."""
