@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from cranepilot.app.bench_recording import recording_figures
 from cranepilot.app.calibration.bench import opencv_focal_px, our_focal_px, rendered_boards
 from cranepilot.app.wiring import can_train, inference_threads
 from cranepilot.core.errors import InputError
@@ -49,6 +50,7 @@ class Figure:
 def run_bench(models: Path | None) -> Iterator[Figure]:
     yield from _vision(models)
     yield from _calibration()
+    yield from (Figure(*figure) for figure in recording_figures(Networks(models)))
     for name, sensors, runs in (("cameras", camera_sensors, 4), ("the sensor model", modelled_sensors, 16)):
         networks = Networks(models)
         # The first move pays for loading, once in a campaign.

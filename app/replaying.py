@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Callable
-from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 
@@ -65,9 +64,9 @@ def checked(
     ]
     lines.append(f"Controller: {found.compared} ticks compared")
     if found.lead_in:
-        lines.append(f"  {found.lead_in} more only brought a fresh pilot up to date")
+        lines.append(f"  {found.lead_in} more only led in: their pilot was older than the file")
     if found.unchecked:
-        lines.append(f"  {found.unchecked} could not be checked: what their pilot had seen before is not in the file")
+        lines.append(f"  {found.unchecked} could not be checked, as ticks before them are missing")
     for key, (index, time_s, part, field, recorded, today) in list(found.first.items())[:_MOST_LINES]:
         values = f"recorded {json.dumps(recorded):.70}, today {json.dumps(today):.70}"
         place = f"Tick {index}, {time_s - recording.times_s[0]:.2f} s"
@@ -91,7 +90,7 @@ def _planner(recording: Recording, controller: str | None) -> MakePlanner:
 
 def _facts(recording: Recording) -> Report:
     first_s, last_s = recording.times_s[[0, -1]].tolist()
-    began = datetime.fromtimestamp(recording.epoch_ns / 1e9 + first_s, UTC).isoformat(timespec="seconds")
+    began = recording.date(0).isoformat(timespec="seconds")
     version, mode, duration_s = recording.header.version, recording.settings.mode, round(last_s - first_s, 2)
     row = {"ticks": len(recording), "began": began, "duration_s": duration_s, "finished": recording.finished}
     text = f"{recording.path}: {len(recording)} ticks in {duration_s:.1f} s from {began}, {mode}, cranepilot {version}"

@@ -48,6 +48,10 @@ def campaign(
     scheduler: Annotated[str | None, typer.Option(metavar="tcp://HOST:PORT", help="Run on this Dask cluster.")] = None,
     junit: Annotated[Path | None, typer.Option(metavar="FILE", help="Write JUnit XML.")] = None,
     report: Annotated[Path | None, typer.Option(metavar="FILE", help="Write one self-contained HTML page.")] = None,
+    recordings: Annotated[
+        Path, typer.Option(metavar="DIR", help="Keep recordings of the first moves that are not done there.")
+    ] = Path("cranepilot-failures"),
+    no_recordings: Annotated[bool, typer.Option("--no-recordings", help="Keep none.")] = False,
     as_json: Json = False,
 ) -> None:
     """Run seeded moves in the simulator, and judge them."""
@@ -55,6 +59,7 @@ def campaign(
     from cranepilot.app.reports.text import summary_text
     from cranepilot.app.words import move_text
     from cranepilot.sim.campaign.campaign import Campaign
+    from cranepilot.sim.campaign.failures import Failures
     from cranepilot.sim.campaign.regression import FEWEST_SEEDS
     from cranepilot.sim.campaign.trial import Trial
     from cranepilot.sim.move import MoveResult
@@ -70,13 +75,17 @@ def campaign(
         note(f"{scenario} sets no [thresholds] for this wind; only an unsafe move can fail.")
 
     def tell(move: MoveResult) -> None:
-        emit(asdict(move) | trial.campaign.conditions(move.seed), move_text(move), as_json)
+        path = trial.recordings.get(move.seed)
+        row = asdict(move) | trial.campaign.conditions(move.seed) | {"recording": path and str(path)}
+        emit(row, move_text(move), as_json)
+
+    failures = None if no_recordings else Failures(trial.campaign, recordings, note)
 
     # A build server cancels a job with SIGTERM.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         with reporting(trial, junit, report), progress("Moves", len(trial.seeds)) as advance:
-            trial.run(jobs, scheduler, tell, lambda count: advance(count, ""))
+            trial.run(jobs, scheduler, tell, lambda count: advance(count, ""), failures)
         status = 0 if trial.passed else ANSWER_IS_NO
     except KeyboardInterrupt:
         status = INTERRUPTED

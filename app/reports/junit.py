@@ -26,7 +26,9 @@ def junit_xml(trial: Trial) -> str:
             # A harmless miss fails a build only through the rates.
             tag = "failure" if move.outcome == "unsafe" else "skipped"
             SubElement(case, tag, message=f"{move.outcome}: {move.reason}").text = trial.campaign.command(move.seed)
-        SubElement(case, "system-out").text = move_text(move)
+        # Jenkins and GitLab offer a file that is named in this way.
+        attached = f"\n[[ATTACHMENT|{trial.recordings[move.seed]}]]" if move.seed in trial.recordings else ""
+        SubElement(case, "system-out").text = move_text(move) + attached
     return suites_xml(root)
 
 

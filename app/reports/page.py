@@ -1,9 +1,11 @@
 """One HTML page that holds everything it shows."""
 
 import math
+import os
 from collections import defaultdict
 from importlib.metadata import version
 from pathlib import Path
+from urllib.parse import quote
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
@@ -17,7 +19,8 @@ from cranepilot.sim.move import MoveResult
 _BAND_MPS = 5
 
 
-def html_page(trial: Trial) -> str:
+def html_page(trial: Trial, folder: Path = Path()) -> str:
+    """`folder` is where the page will lie, so that its links survive when both are moved."""
     templates = Environment(
         loader=FileSystemLoader(Path(__file__).parent),
         autoescape=True,
@@ -32,6 +35,7 @@ def html_page(trial: Trial) -> str:
         wind=wind_text(trial),
         bands=_wind_bands(trial),
         charts=charts(trial),
+        links={seed: quote(os.fsencode(os.path.relpath(path, folder))) for seed, path in trial.recordings.items()},
         tolerance_mm=TOLERANCE_MM,
         settings=commented_toml(trial.campaign.scenario, "The scenario as it was run"),
         version=version("cranepilot"),

@@ -1,5 +1,7 @@
 """A campaign in plain words."""
 
+import shlex
+
 from cranepilot.app.words import move_text
 from cranepilot.sim.campaign.checks import Check
 from cranepilot.sim.campaign.trial import Trial
@@ -21,6 +23,8 @@ def summary_text(trial: Trial) -> str:
     lines = []
     for move in failures[:_MOST_FAILURES]:
         lines += [move_text(move), f"    {campaign.command(move.seed)}"]
+        if path := trial.recordings.get(move.seed):
+            lines.append(f"    cranepilot replay {shlex.quote(str(path))}")
     if len(failures) > _MOST_FAILURES:
         lines.append(f"{len(failures) - _MOST_FAILURES} more were not done; --report lists them all.")
     width = max(len(check.name) for check in checks)

@@ -2,7 +2,6 @@
 
 import csv
 from collections.abc import Iterator
-from datetime import UTC, datetime
 from pathlib import Path
 
 from cranepilot.controller.recording.reader import Recording
@@ -24,9 +23,8 @@ def write_csv(recording: Recording, path: Path) -> None:
     with replacing(path) as scratch, scratch.open("w", encoding="utf-8-sig", errors="replace", newline="") as file:
         table = csv.writer(file)
         table.writerow(["time_s", "utc", "events", "sightings", "lost_ticks", *map(_title, columns)])
-        for moment in recording:
-            tick = moment.tick
-            date = datetime.fromtimestamp(recording.epoch_ns / 1e9 + tick.time_s, UTC)
+        for index, moment in enumerate(recording):
+            tick, date = moment.tick, recording.date(index)
             events, values = " | ".join(notice.text for notice in tick.events), plain(tick, lambda _: "")
             row = [tick.time_s, date.isoformat(timespec="milliseconds"), events, len(tick.sightings)]
             table.writerow(map(_cell, [*row, moment.mark.lost_ticks, *(_value(values, keys) for keys in columns)]))
@@ -37,6 +35,8 @@ def _columns(part: Json, keys: tuple[str, ...] = ()) -> Iterator[tuple[str, ...]
         yield keys
     for name, inner in part.get("properties", {}).items():
         yield from _columns(inner, (*keys, name))
+    for index in range(part.get("maxItems", 0)):
+        yield from _columns(part["items"], (*keys, str(index)))
 
 
 def _title(keys: tuple[str, ...]) -> str:
@@ -46,7 +46,7 @@ def _title(keys: tuple[str, ...]) -> str:
 
 def _value(values: Json, keys: tuple[str, ...]) -> Json:
     for key in keys:
-        values = values and values.get(key)
+        values = values and (values[int(key)] if isinstance(values, list) else values.get(key))
     return values
 
 

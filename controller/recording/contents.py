@@ -1,6 +1,8 @@
 """What a recording holds. Fields may be added to any of these; a change of meaning needs a new `FORMAT`."""
 
 import hashlib
+import json
+import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
@@ -42,6 +44,11 @@ class Header:
     version: str = field(default_factory=lambda: version("cranepilot"))
 
 
+def checksum(facts: Mapping[str, str]) -> str:
+    """MCAP guards its chunks, but not its metadata."""
+    return f"{zlib.crc32(json.dumps({key: facts[key] for key in sorted(facts) if key != 'crc'}).encode()):08x}"
+
+
 def model_hashes(networks: "Networks") -> dict[str, str]:
     paths = {"detector": networks.detector.path, "rim": networks.rim.path}
     return {job: hashlib.sha256(path.read_bytes()).hexdigest() for job, path in paths.items()}
@@ -69,7 +76,7 @@ class Mark:
     """The recorder's own notes on a tick."""
 
     start: Start | None = None
-    lead_in: bool = False  # the pilot is older than the file, and a fresh one has yet to catch up with it
+    lead_in: bool = False  # the pilot is older than the file, and a fresh one may not make this tick
     lost_ticks: int = 0  # just before this one
     lost_pixels: bool = False
 

@@ -18,7 +18,6 @@ from cranepilot.hal.messages import State
 
 _LEAD_IN_TICKS = 160  # the drives' history forgets 30% in each, so by then all
 _LEAD_IN_PIXEL_TICKS = 30  # to hold the search that found the target
-_CATCH_UP_S = 1.0  # after a new target in advisory mode, where the old pilot comes from a hold and a fresh one does not
 _ENDING_S, _NO_OFFSET_S, _LONGEST_S = 2.0, 10.0, 3600.0
 
 _PARKED_AFTER_S, _ASLEEP_AFTER_S = 30.0, 1200.0
@@ -31,6 +30,7 @@ class Reel:
     """One file's worth of ticks. The writer's thread sets its size, and the loop's all the rest."""
 
     began_s: float
+    joined: bool = False  # whether its pilot may remember something from before its first tick
     faulted: bool = False
     ended: bool = False
     size_bytes: int = 0
@@ -53,7 +53,7 @@ class Moves:
         self._skipped = False  # whether `_recent` has holes
         self._before: Tick | None = None
         self._anchor: Offset | None = None
-        self._active_s = self._offset_s = self._moved_s = self._caught_up_s = -math.inf
+        self._active_s = self._offset_s = self._moved_s = -math.inf
 
     def cut(self, take: Take) -> Iterator[tuple[Reel, Take]]:
         tick, before, now_s = take.tick, self._before, take.tick.time_s
@@ -67,11 +67,10 @@ class Moves:
             self._active_s = now_s
         if self.reel:
             parked = still_s > _PARKED_AFTER_S and still_s % _GLANCE_EVERY_S > _GLANCE_S
-            take = take._replace(seen=[]) if parked else take
-            yield self.reel, _leading_in(take) if now_s < self._caught_up_s else take
+            yield self.reel, take._replace(seen=[]) if parked else take
         elif active:
             self.reel = Reel(now_s)
-            yield from ((self.reel, earlier) for earlier in self._opening())
+            yield from ((self.reel, earlier) for earlier in self._opening(self.reel))
         if self.reel and self._went_wrong(tick):
             self.reel.faulted = True
         self._before = tick
@@ -106,19 +105,13 @@ class Moves:
         if len(recent) > _LEAD_IN_PIXEL_TICKS:
             recent[-_LEAD_IN_PIXEL_TICKS - 1] = recent[-_LEAD_IN_PIXEL_TICKS - 1]._replace(seen=[])
 
-    def _opening(self) -> list[Take]:
-        *earlier, take = self._recent
-        self._caught_up_s = -math.inf
-        if not earlier or (earlier[0].mark.start and not self._skipped):
-            return [*earlier, take]
-        if not earlier[0].mark.start:
-            if any(each.tick.offset or (self._auto and each.tick.state is not State.IDLE) for each in earlier):
-                return [*earlier, take]  # in mid-course, where no fresh pilot can catch up
-            earlier[0] = earlier[0]._replace(mark=replace(earlier[0].mark, start=Start.SERVICE))
-        if self._auto:
-            return [*map(_leading_in, earlier), take]
-        self._caught_up_s = take.tick.time_s + _CATCH_UP_S
-        return [_leading_in(each) for each in (*earlier, take)]
+    def _opening(self, reel: Reel) -> list[Take]:
+        first, *rest = self._recent
+        if first.mark.start and not self._skipped:
+            return [first, *rest]
+        takes = [first._replace(mark=replace(first.mark, start=first.mark.start or Start.SERVICE)), *rest]
+        reel.joined = not self._auto or any(take.tick.state is not State.IDLE for take in takes[:-1])
+        return takes if reel.joined else [*map(leading_in, takes[:-1]), takes[-1]]
 
     def _still_s(self, tick: Tick) -> float:
         """For how long the spreader has hung over one spot of a container."""
@@ -141,5 +134,5 @@ def _is_deaf(tick: Tick) -> bool:
     return tick.inputs.status is None or tick.command.event == Event.ASK_ANEW
 
 
-def _leading_in(take: Take) -> Take:
+def leading_in(take: Take) -> Take:
     return take._replace(mark=replace(take.mark, lead_in=True))

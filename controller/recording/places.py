@@ -3,6 +3,7 @@
 import itertools
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from datetime import UTC, datetime
 from io import FileIO
 from pathlib import Path
@@ -44,7 +45,7 @@ class OneFile:
     def make_room(self, size_bytes: int) -> None:
         """It has no budget."""
 
-    def finish(self, file: FileIO, faulted: bool) -> None:
+    def finish(self, file: FileIO, ending: str) -> None:
         """It keeps its name."""
 
 
@@ -70,10 +71,13 @@ class MoveFolder:
         if self._shelf:
             self._shelf.make_room(size_bytes)
 
-    def finish(self, file: FileIO, faulted: bool) -> None:
+    def finish(self, file: FileIO, ending: str) -> None:
         path = Path(str(file.name))
-        if path.exists():  # or else someone has taken it away
-            path.rename(path.with_name(path.name.replace("unfinished", "fault" if faulted else "good")))
+        with suppress(FileNotFoundError):  # someone has taken it away
+            if path.stat().st_size:
+                path.rename(path.with_name(path.name.replace("unfinished", ending)))
+            else:
+                path.unlink()
 
 
 Place = OneFile | MoveFolder

@@ -5,6 +5,7 @@ from base64 import b64decode
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
+from datetime import UTC, datetime
 from functools import cache, cached_property, lru_cache, partial
 from pathlib import Path
 from typing import Any, Self
@@ -42,13 +43,11 @@ class Recording:
             settings = PilotSettings.model_validate_json(facts["settings"], extra="ignore")
             rig, models = restored(Rig, json.loads(facts["rig"])), restored(dict[str, str], json.loads(facts["models"]))
             self.header = Header(rig, settings, facts["planner"], models, facts["source"], facts["version"])
-            self.rig: Rig = rig
-            self.settings = settings
-            self.epoch_ns = int(facts["epoch_ns"])  # the date at which the loop's clock read zero
+            self.rig, self.settings = self.header.rig, settings
             self.finished = chunks.finished  # False if its writer was killed, or is still at work
             self.tick_schema: Json = json.loads(chunks.schema)  # the fields that a tick had then
             # Each tick's time, to a nanosecond.
-            self.times_s: Floats = (np.array(chunks.times_ns, np.int64) - self.epoch_ns) / 1e9
+            self.times_s: Floats = (np.array(chunks.times_ns, np.int64) - int(facts["epoch_ns"])) / 1e9
             if not len(self):
                 raise InputError(f"{path}: the recording ends before its first tick; it holds nothing to replay")
             self._stack = stack.pop_all()
@@ -70,6 +69,10 @@ class Recording:
     def __iter__(self) -> Iterator["Moment"]:
         return map(self.__getitem__, range(len(self)))
 
+    def date(self, index: int) -> datetime:
+        """By the computer's clock as it stood when the file began."""
+        return datetime.fromtimestamp(self._chunks.times_ns[index] / 1e9, UTC)
+
     @contextmanager
     def reading(self, where: str) -> Iterator[None]:
         try:
@@ -89,6 +92,8 @@ class Recording:
             raise InputError(
                 f"{self.path}: it is in format {written}, and this cranepilot reads up to {FORMAT}; upgrade cranepilot"
             )
+        if facts.get("crc", crc := contents.checksum(facts)) != crc:
+            raise ValueError("the header's checksum does not match")
         return facts
 
     def _photograph(self, reference: str) -> bytes:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Self
 
+from cranepilot.controller.machine import FINAL
 from cranepilot.controller.recording.contents import Header, Mark, Seen, Start, Take
 from cranepilot.controller.recording.cutter import Moves, WholeRun
 from cranepilot.controller.recording.places import MoveFolder, Place
@@ -39,6 +40,10 @@ class Recorder:
     def problem(self) -> str:
         return self._scribe.problem if self._scribe else ""
 
+    @property
+    def writing_s(self) -> float:
+        return self._scribe.writing_s if self._scribe else 0.0
+
     @contextmanager
     def recording(self, header: Header) -> Iterator[Self]:
         self._cutter: Moves | WholeRun = WholeRun()
@@ -68,6 +73,8 @@ class Recorder:
 
     def note(self, tick: Tick, camera_problems: Mapping[str, str]) -> None:
         assert self._scribe
+        if tick.state in FINAL:
+            self._fruitless = 0
         seen = [each for _ in range(len(self._seen)) if self._is_worth_keeping(each := self._seen.popleft())]
         take = Take(tick, Mark(self._start), self._received.copy(), self._sent.copy(), seen, camera_problems)
         self._received.clear()

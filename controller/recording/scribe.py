@@ -9,13 +9,15 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from io import FileIO
 
+from cranepilot.controller.planners import PLANNERS
 from cranepilot.controller.recording.contents import Header, Take
-from cranepilot.controller.recording.cutter import Reel
+from cranepilot.controller.recording.cutter import Reel, leading_in
 from cranepilot.controller.recording.places import Place
+from cranepilot.controller.recording.rerun import Rerun
 from cranepilot.controller.recording.writer import TickWriter
 
 _MOST_TICKS, _MOST_PIXEL_BYTES = 2400, 100_000_000  # waiting; pixels are given up first
-_CHUNK_TICKS, _CHUNK_S, _SYNC_S = 10, 0.45, 1.0
+_CHUNK_TICKS, _CHUNK_S, _SYNC_S = 10, 0.3, 1.0
 # In real time it shares the interpreter, so it works only in the lull after a tick's command has left.
 _AFTER_TICK_S, _SHIFT_S = 0.004, 0.012
 _POLL_S, _RETRY_S, _STUCK_S = 0.1, 0.25, 3.0
@@ -28,10 +30,10 @@ class _Open:
     reel: Reel
     writer: TickWriter
     began_ns: int
+    understudy: Rerun | None
     file: FileIO | None = None
     unflushed: int = 0
     flushed_s: float = 0.0
-    synced_s: float = 0.0
     given_up: bool = False
 
 
@@ -47,7 +49,9 @@ class Scribe:
         self._wake = threading.Event()
         self._thread = threading.Thread(target=self._work, name="recorder", daemon=True)
         self.problem = ""  # in words that stay the same until it has worked for a while
+        self.writing_s = 0.0  # the processor time that it took, once it is closed
         self._thread.start()
+        threading.Thread(target=self._keep_syncing, name="recorder sync", daemon=True).start()
 
     def put(self, reel: Reel, take: Take, epoch_ns: int) -> None:
         self._newest, size_bytes = reel, take.pixel_bytes
@@ -120,6 +124,15 @@ class Scribe:
             elif current and current.unflushed and time.monotonic() - current.flushed_s > _CHUNK_S:
                 self._flush(current)
         self._finish()
+        self.writing_s = time.thread_time()
+
+    def _keep_syncing(self) -> None:
+        """Against a power cut. It can take seconds, which the writing must not wait for."""
+        while not self._closing:
+            time.sleep(_SYNC_S)
+            if (current := self._open) and current.file:
+                with suppress(OSError, ValueError):  # it was closed meanwhile, or is no disk
+                    os.fsync(current.file)
 
     def _write(self, reel: Reel, take: Take, epoch_ns: int) -> None:
         self._taken_bytes += take.pixel_bytes
@@ -127,13 +140,20 @@ class Scribe:
             self._finish()
             self._tried(self._begin, reel, epoch_ns)
         if (current := self._open) and not current.given_up:
-            current.given_up = not self._tried(current.writer.add, take)
+            current.given_up = not self._tried(self._add, current, take)
             current.unflushed += 1
             if current.unflushed >= _CHUNK_TICKS or not current.file:
                 self._flush(current)
 
     def _begin(self, reel: Reel, epoch_ns: int) -> None:
-        self._open = _Open(reel, TickWriter(self._header, epoch_ns), epoch_ns + round(reel.began_s * 1e9))
+        header, began_ns = self._header, epoch_ns + round(reel.began_s * 1e9)
+        understudy = Rerun(header.rig, header.settings, PLANNERS[header.planner], {}) if reel.joined else None
+        self._open = _Open(reel, TickWriter(header, epoch_ns), began_ns, understudy)
+
+    def _add(self, current: _Open, take: Take) -> None:
+        """Only the code that made a tick can tell which of them a fresh pilot would not have made."""
+        differs = current.understudy and current.understudy.step(take.tick, take.mark)
+        current.writer.add(leading_in(take) if differs else take)
 
     def _flush(self, current: _Open) -> None:
         current.writer.flush()
@@ -157,10 +177,6 @@ class Scribe:
             written = os.write(file.fileno(), pending)
             del pending[:written]
             reel.size_bytes += written
-        if reel.ended or time.monotonic() - current.synced_s > _SYNC_S:
-            current.synced_s = time.monotonic()
-            with suppress(OSError):  # against a power cut, where the disk offers it
-                os.fsync(file.fileno())
 
     def _finish(self) -> None:
         current, self._open = self._open, None
@@ -168,6 +184,6 @@ class Scribe:
             current.writer.finish()
             self._insist(current)
             if current.file:
+                ending = "unfinished" if current.given_up else "fault" if current.reel.faulted else "good"
                 self._tried(current.file.close)
-                if not current.given_up:
-                    self._tried(self._place.finish, current.file, current.reel.faulted)
+                self._tried(self._place.finish, current.file, ending)

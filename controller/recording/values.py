@@ -86,12 +86,11 @@ def restored(hint: Any, data: Json, fetch: Fetch = bytes.fromhex) -> Any:
         )
     if issubclass(kind, Mapping):
         return {key: restored(arguments[1], part, fetch) for key, part in (data or {}).items()}
-    parts = [part["items"] if _is_sequence(arguments[0]) else part for part in data or ()]
-    fixed = kind is tuple and arguments[-1] is not Ellipsis
-    if fixed and data is None:
-        parts = [None] * len(arguments)
-    hints = arguments if fixed else arguments[:1] * len(parts)
-    return (tuple if kind is Sequence else kind)(restored(*each, fetch) for each in zip(hints, parts, strict=True))
+    hints = arguments if _is_fixed(hint) else arguments[:1] * len(data or ())
+    return (tuple if kind is Sequence else kind)(
+        restored(inner, part["items"] if part and _is_sequence(inner) else part, fetch)
+        for inner, part in zip(hints, [None] * len(hints) if data is None else data, strict=True)
+    )
 
 
 def schema(hint: Any) -> Json:
@@ -104,7 +103,8 @@ def schema(hint: Any) -> Json:
         return {"type": "object", "properties": {name: schema(field.hint) for name, field in named.items()}}
     items = schema(arguments[0])
     wrapped = {"type": "object", "properties": {"items": items}}
-    return {"type": "array", "items": wrapped if _is_sequence(arguments[0]) else items}
+    length = {"maxItems": len(arguments)} if _is_fixed(hint) else {}
+    return {"type": "array", "items": wrapped if _is_sequence(arguments[0]) else items} | length
 
 
 @cache
@@ -116,6 +116,12 @@ def _parts(hint: Any) -> tuple[Any, tuple[Any, ...]]:
 @cache
 def _is_sequence(hint: Any) -> bool:
     return _parts(hint)[0] in (tuple, list, Sequence, set, frozenset)
+
+
+@cache
+def _is_fixed(hint: Any) -> bool:
+    kind, arguments = _parts(hint)
+    return kind is tuple and arguments[-1] is not Ellipsis
 
 
 @cache

@@ -28,6 +28,7 @@ from cranepilot.controller.recording.contents import (
     Traffic,
     Vision,
     WirePacket,
+    checksum,
     pixels_topic,
 )
 from cranepilot.controller.recording.values import Json, plain, schema
@@ -70,7 +71,8 @@ class TickWriter:
         self._mcap.start(library=f"{LIBRARY} {header.version}")
         facts = {"format": str(FORMAT), "version": header.version, "epoch_ns": str(epoch_ns), "planner": header.planner}
         facts |= {"rig": _dumps(plain(header.rig)), "models": _dumps(header.models), "source": header.source}
-        self._mcap.add_metadata(LIBRARY, facts | {"settings": header.settings.model_dump_json()})
+        facts["settings"] = header.settings.model_dump_json()
+        self._mcap.add_metadata(LIBRARY, facts | {"crc": checksum(facts)})
         self._channels = self._register(header)
         self._photographs: dict[bytes, str] = {}
         self._state: State | None = None

@@ -24,6 +24,7 @@ from cranepilot.sim.sensors import camera_sensors, modelled_sensors
 from cranepilot.vision.rig import load_rig
 
 if TYPE_CHECKING:
+    from cranepilot.controller.recording.recorder import Recorder
     from cranepilot.vision.lockholes.networks import Networks
 
 _SENSORS = {"cameras": camera_sensors, "model": modelled_sensors}
@@ -70,7 +71,7 @@ class Campaign:
             self._make_planner()(self.scenario.pilot.crane)
             self._make_plc()
 
-    def run(self, seed: int) -> MoveResult:
+    def run(self, seed: int, recorder: "Recorder | None" = None) -> MoveResult:
         try:
             # What a user's code prints must not land among the JSON rows.
             with redirect_stdout(sys.stderr):
@@ -81,6 +82,7 @@ class Campaign:
                     networks=self._networks(),
                     make_plc=self._make_plc,
                     make_planner=self._make_planner(),
+                    recorder=recorder,
                 )
         except InputError as error:
             raise InputError(f"{error}. To repeat it: {self.command(seed)}") from error

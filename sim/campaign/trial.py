@@ -7,6 +7,7 @@ from pathlib import Path
 from cranepilot.core.errors import InputError
 from cranepilot.sim.campaign.campaign import Campaign
 from cranepilot.sim.campaign.checks import Check, fault_checks, threshold_checks
+from cranepilot.sim.campaign.failures import Failures
 from cranepilot.sim.campaign.figures import Figures, done
 from cranepilot.sim.campaign.regression import read_base, regression_checks, require_pairs
 from cranepilot.sim.campaign.thresholds import Thresholds
@@ -33,6 +34,7 @@ class Trial:
         # Luck alone can miss a threshold, so a comparison takes their place.
         self.thresholds = Thresholds() if against else campaign.scenario.thresholds
         self.finished: dict[int, MoveResult] = {}
+        self.recordings: dict[int, Path] = {}  # by seed
 
     def run(
         self,
@@ -40,6 +42,7 @@ class Trial:
         scheduler: str | None = None,
         on_move: Callable[[MoveResult], None] = lambda _: None,
         on_count: Callable[[int], None] = lambda _: None,
+        failures: Failures | None = None,
     ) -> None:
         """`on_move` gets every finished move in seed order, even if an interruption or an error leaves gaps."""
         campaign, seeds, told = self.campaign, self.seeds, 0
@@ -50,8 +53,11 @@ class Trial:
                     self.finished[move.seed] = move
                     on_count(len(self.finished))
                     while told < len(seeds) and seeds[told] in self.finished:
+                        due = self.finished[seeds[told]]
+                        if failures and (path := failures.keep(due)):
+                            self.recordings[due.seed] = path
                         told += 1
-                        on_move(self.finished[seeds[told - 1]])
+                        on_move(due)
         finally:
             for move in self.moves[told:]:
                 on_move(move)

@@ -13,6 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from mcap.reader import make_reader
 
 from cranepilot.app.config import read_config
 from cranepilot.core.container import hole_centres_m
@@ -89,11 +90,11 @@ def advised(tmp_path_factory):
     target_m = apply(
         invert(snapshot.world_from_spreader) @ snapshot.containers[0].world_from_container, hole_centres_m(40)
     )
-    return process.returncode, (folder / "rows").read_text(), commands, notices, target_m.mean(axis=0)
+    return process.returncode, (folder / "rows").read_text(), commands, notices, folder, target_m.mean(axis=0)
 
 
 def test_it_advises_by_default_from_a_heartbeat_and_the_size(advised):
-    *_, commands, _, target_m = advised
+    *_, commands, _, _, target_m = advised
     last = [command for command in commands if command.quality is Quality.MEASURED][-1]
     assert (last.offset_x_m, last.offset_y_m) == pytest.approx(target_m[:2], abs=0.01)
     assert last.offset_z_m == pytest.approx(target_m[2], abs=0.05)
@@ -120,6 +121,17 @@ def test_systemd_hears_ready_then_the_watchdog_then_stopping(advised):
 def test_no_row_holds_a_password(advised):
     assert "http://127.0.0.1" in advised[1]
     assert "sesame" not in advised[1]
+
+
+def test_the_move_is_recorded_by_default_with_no_password_and_replays(advised, cranepilot):
+    (path,) = (advised[4] / "recordings").iterdir()
+    with path.open("rb") as file:
+        content = b"".join(message.data for *_, message in make_reader(file).iter_messages()) + path.read_bytes()
+    assert (b"http://127.0.0.1" in content, b"sesame" in content) == (True, False)
+    done = cranepilot("replay", path, "--check", "--json")
+    (row,) = done.rows
+    assert (done.returncode, row["differences"], row["unchecked_ticks"]) == (0, 0, 0), row
+    assert min(row["looks"], row["compared_ticks"]) > 5
 
 
 def test_the_example_is_valid_and_advisory():
