@@ -46,7 +46,9 @@ class Crane:
         later_s, status = now_s - inputs.time_s, inputs.status
         seen = tuple(replace(each, time_s=each.time_s + later_s) for each in inputs.observation.sightings)
         status = status and Received(replace(status.message, **signals), status.sent_s + later_s)
-        self.ticks.append(self.service.step(Inputs(now_s, status, Observation(seen))))
+        self.ticks.append(
+            self.service.step(replace(inputs, time_s=now_s, status=status, observation=Observation(seen)))
+        )
         self.recorder.note(self.ticks[-1], {})
 
     def move(self, ticks=None):

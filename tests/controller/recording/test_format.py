@@ -11,8 +11,9 @@ from mcap.reader import make_reader
 from mcap.writer import Writer
 
 from cranepilot.controller.events import Event
+from cranepilot.controller.inspection import Damage, Finding
 from cranepilot.controller.planners import MpcPlanner
-from cranepilot.controller.recording import reader, writer
+from cranepilot.controller.recording import writer
 from cranepilot.controller.recording.places import OneFile
 from cranepilot.controller.recording.reader import Recording
 from cranepilot.controller.recording.replay import check
@@ -74,20 +75,18 @@ def test_values_come_back_as_declared_and_newer_fields_are_filled_in():
     assert replace(empty, matrix=empty.matrix.size) == Newer(0, State.IDLE, (), (0.0, ""), 0, None)
 
 
-def test_a_photograph_is_stored_once(crane, tmp_path, monkeypatch):
-    @dataclass(frozen=True)
-    class Pictured(Tick):
-        jpeg: bytes = b""
-
-    jpeg = b"\xff\xd8" + np.random.default_rng(0).bytes(50_000)
-    monkeypatch.setattr(reader, "Tick", Pictured)
+def test_a_photograph_is_stored_once(crane, pick, tmp_path, networks):
+    jpeg = b"\xff\xd8" + np.random.default_rng(0).bytes(200_000)
     with crane(OneFile(path := tmp_path / "move.mcap")) as running:
-        step = running.service.step
-        running.service.step = lambda inputs: Pictured(**vars(step(inputs)), jpeg=jpeg[:])
-        running.wait(3)
+        running.wait(0.05)
+        for index, inputs in enumerate(pick[:60]):
+            finding = Finding(1001.0, "CSQU3054383", damage=(Damage("dent", (1, 2, 3, 4), 0.5),), photo_jpeg=jpeg)
+            running.feed(replace(inputs, inspection=finding if index == 25 else None))
     with Recording(path) as recording:
-        assert recording[-1].tick.jpeg == jpeg
-    assert path.stat().st_size < 2 * len(jpeg)
+        assert recording[-1].tick.inspection == running.ticks[-1].inspection
+        assert recording[-1].tick.inspection.photo_jpeg == recording[26].tick.inputs.inspection.photo_jpeg == jpeg
+        assert check(recording, networks, MpcPlanner).differences == 0
+    assert path.stat().st_size < 1.5 * len(jpeg)
 
 
 def fits(value, part):
@@ -104,6 +103,7 @@ def fits(value, part):
 
 def test_the_standard_reader_finds_messages_that_fit_their_schemas(crane, tmp_path):
     with crane(OneFile(tmp_path / "move.mcap")) as running:
+        running.wait(0.05)
         running.move(20)
     topics = {}
     for path in (tmp_path / "move.mcap", FORMAT_1):

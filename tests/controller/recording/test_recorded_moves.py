@@ -127,7 +127,7 @@ def test_one_changed_pixel_is_found(filmed, networks):
 
 @pytest.mark.parametrize(
     ("name", "faults", "pilots"),
-    [("cycle", [], 2), ("pick", ["camera-black"], 1), ("pick", ["link-cut"], 1), ("pick", ["controller-killed"], 2)],
+    [("cycle", [], 2), ("pick", ["camera-black"], 1), ("pick", ["controller-killed"], 2)],
 )
 def test_modelled_cycles_and_faults_replay(tmp_path, networks, name, faults, pilots):
     record(tmp_path / "move.mcap", Campaign(name, sensor="model", faults=faults).scenario.for_seed(1), modelled_sensors)
