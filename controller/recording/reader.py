@@ -82,7 +82,8 @@ class Recording:
         except OSError as error:
             raise InputError(f"{self.path}: {error.strerror}; check the path") from error
         except Exception as error:  # four libraries parse these bytes, and their errors share no narrower base
-            raise InputError(f"{self.path}: the recording is damaged {where}; copy it again from its source") from error
+            cure = "copy it again from its source, or upgrade cranepilot if a newer one made it"
+            raise InputError(f"{self.path}: the recording cannot be read {where}; {cure}") from error
 
     def _facts(self) -> Mapping[str, str]:
         if not (facts := self._chunks.metadata.get(LIBRARY)):
