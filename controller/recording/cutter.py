@@ -33,6 +33,7 @@ class Reel:
     joined: bool = False  # whether its pilot may remember something from before its first tick
     faulted: bool = False
     ended: bool = False
+    lost_ticks: int = 0  # since the last that was queued
     size_bytes: int = 0
 
 

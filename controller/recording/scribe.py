@@ -42,7 +42,7 @@ class Scribe:
         self._header, self._place, self._real_time = header, place, real_time
         self._queue: deque[tuple[Reel, Take, int]] = deque()
         self._queued_bytes = self._taken_bytes = 0  # each is changed by one thread only
-        self._lost = self._unanswered = self._good_ticks = 0
+        self._unanswered = self._good_ticks = 0
         self._newest: Reel | None = None
         self._open: _Open | None = None
         self._alive_s, self._closing = time.monotonic(), False
@@ -58,14 +58,14 @@ class Scribe:
         while not self._real_time and self._is_crowded(size_bytes) and self._is_working():
             time.sleep(_AFTER_TICK_S)  # a simulated world can wait
         if len(self._queue) >= _MOST_TICKS:
-            self._lost += 1
+            reel.lost_ticks += 1
             self._complain(_TOO_SLOW)
             return
         if size_bytes and self._is_crowded(size_bytes):
             take, size_bytes = take._replace(seen=[], mark=replace(take.mark, lost_pixels=True)), 0
             self._complain(_TOO_SLOW)
-        if self._lost:
-            take, self._lost = take._replace(mark=replace(take.mark, lost_ticks=self._lost)), 0
+        if reel.lost_ticks:
+            take, reel.lost_ticks = take._replace(mark=replace(take.mark, lost_ticks=reel.lost_ticks)), 0
         self._queued_bytes += size_bytes
         self._queue.append((reel, take, epoch_ns))
 
@@ -181,9 +181,12 @@ class Scribe:
     def _finish(self) -> None:
         current, self._open = self._open, None
         if current:
-            current.writer.finish()
+            if cut_short := current.reel.lost_ticks > 0:  # no later tick can mark this gap
+                current.writer.flush()
+            else:
+                current.writer.finish()
             self._insist(current)
             if current.file:
-                ending = "unfinished" if current.given_up else "fault" if current.reel.faulted else "good"
+                ending = "unfinished" if cut_short or current.given_up else "fault" if current.reel.faulted else "good"
                 self._tried(current.file.close)
                 self._tried(self._place.finish, current.file, ending)

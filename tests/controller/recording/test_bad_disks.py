@@ -81,6 +81,18 @@ def test_ticks_go_on_and_the_file_resumes_after_a_marked_gap(
     assert (found.differences, found.unchecked > 0, found.compared >= 20) == (0, True, True)
 
 
+def test_a_move_whose_end_was_dropped_does_not_pass_for_whole(crane, disk, tmp_path, monkeypatch):
+    monkeypatch.setattr(scribe, "_MOST_TICKS", 50)
+    disk.answers.clear()
+    with crane(MoveFolder(tmp_path, 1e9), real_time=True) as running:
+        running.wait(0.1)
+        running.move()
+        disk.answers.set()
+    (path,) = tmp_path.iterdir()
+    with Recording(path) as recording:
+        assert (path.name.endswith("-unfinished.mcap"), recording.finished, len(recording) >= 50) == (True, False, True)
+
+
 def test_a_stuck_disk_does_not_keep_the_program_from_ending(crane, disk, tmp_path, monkeypatch):
     monkeypatch.setattr(scribe, "_STUCK_S", 0.05)
     disk.answers.clear()

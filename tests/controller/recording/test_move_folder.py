@@ -58,9 +58,10 @@ def test_an_advisory_pilot_that_lives_on_leaves_a_file_for_each_container(crane,
         running.move(80)
         running.hear_nothing(1)
     assert names(tmp_path) == ["1 good", "2 fault"]
-    for (found, ticks), fed in zip(replayed(tmp_path, networks), (120, 80), strict=True):
+    # The second pilot remembers having just left a box, which a fresh one cannot.
+    for (found, ticks), least in zip(replayed(tmp_path, networks), (120, 30), strict=True):
         assert found.compared + found.lead_in < 600
-        assert sum(tick.offset is not None for tick in ticks) > fed - 20
+        assert sum(tick.offset is not None for tick in ticks) > least
 
 
 def test_a_parked_spreader_keeps_few_pixels_and_at_last_nothing(crane, tmp_path):
