@@ -7,6 +7,7 @@ from pathlib import Path
 
 from pydantic import Field
 
+from cranepilot.app.hud.settings import HudSettings
 from cranepilot.controller.recording.settings import RecordingSettings
 from cranepilot.controller.settings import PilotSettings
 from cranepilot.core.errors import InputError
@@ -25,6 +26,7 @@ class CraneFile(Settings):
     link: LinkSettings = Field(description="The wire to the PLC")
     camera: list[CameraSettings] = Field(description="One for each camera in the rig")
     pilot: PilotSettings = Field(default=PilotSettings(), description="The controller's settings")
+    hud: HudSettings = Field(default=HudSettings(), description="The operator's page")
     recording: RecordingSettings = Field(default=RecordingSettings(), description="Where moves are kept, and how many")
 
     def rig_file(self, folder: Path) -> Path:

@@ -1,8 +1,10 @@
-"""One simulated landing, shown as it goes."""
+"""Simulated landings, shown as they go."""
 
 import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from rich.console import Console
@@ -10,11 +12,16 @@ from rich.live import Live
 from rich.text import Text
 
 from cranepilot.app.film import filming
+from cranepilot.app.hud.corners import outlines_of
+from cranepilot.app.hud.settings import Facing
+from cranepilot.app.hud.simulation import Abandoned, SimulationPage
 from cranepilot.app.words import offset_text
 from cranepilot.controller.recording.recorder import Recorder
 from cranepilot.controller.tick import Tick
 from cranepilot.hal.cameras.frame import Frame
+from cranepilot.sim.hands import Hands
 from cranepilot.sim.move import MoveResult, run_move
+from cranepilot.sim.plc import Plc, VirtualPlc
 from cranepilot.sim.render.studio import Studio
 from cranepilot.sim.scenario import Scenario
 from cranepilot.sim.scene import Snapshot
@@ -26,28 +33,60 @@ from cranepilot.vision.rig import load_rig
 _LINE_EVERY_S = 1.0
 
 
-def run_demo(
-    scenario: Scenario, seed: int, networks: Networks, video: Path | None, live: bool, recorder: Recorder | None = None
-) -> MoveResult:
-    with ExitStack() as stack:
-        film = stack.enter_context(filming(load_rig(scenario.rig), video)) if video else None
-        show = stack.enter_context(_display(live))
-        watched: list[tuple[LockholeTracker, Studio]] = []
+@dataclass(frozen=True)
+class Demo:
+    networks: Networks
+    facing: Facing
+    live: bool  # whether a terminal may show a moving line
+    page: SimulationPage | None = None
 
-        @contextmanager
-        def watched_sensors(shoot: Shoot) -> Iterator[Sensors]:
-            with camera_sensors(shoot) as sensors:
-                assert isinstance(sensors.perception, LockholeTracker)
-                watched.append((sensors.perception, Studio(shoot.seed, shoot.weather)))
-                yield sensors
+    def moves(
+        self, scenario: Scenario, seed: int, video: Path | None, recorder: Recorder | None, stay: bool
+    ) -> Iterator[MoveResult | None]:
+        """The first, which alone is filmed and recorded, then each that a viewer asks for. None if it was abandoned."""
+        while True:
+            try:
+                yield self._move(scenario, seed, video, recorder)
+            except Abandoned:
+                yield None
+            if not (self.page and (wanted := self.page.next_move(stay))):
+                return
+            scenario, seed, video, recorder = wanted.applied_to(scenario), seed + 1, None, None
 
-        def on_tick(tick: Tick, frames: Sequence[Frame], snapshot: Snapshot) -> None:
-            show(tick)
-            if film:
-                ((tracker, studio),) = watched
-                film.add(tick, frames, tracker.rims, snapshot, studio)
+    def _move(self, scenario: Scenario, seed: int, video: Path | None, recorder: Recorder | None) -> MoveResult:
+        page = self.page
+        with ExitStack() as stack:
+            film = stack.enter_context(filming(load_rig(scenario.rig), self.facing, video)) if video else None
+            show = stack.enter_context(_display(self.live))
+            watched: list[tuple[LockholeTracker, Studio, Studio]] = []
 
-        return run_move(scenario, seed, watched_sensors, on_tick, networks, recorder=recorder)
+            @contextmanager
+            def watched_sensors(shoot: Shoot) -> Iterator[Sensors]:
+                with camera_sensors(shoot) as sensors:
+                    assert isinstance(sensors.perception, LockholeTracker)
+                    watched.append((sensors.perception, Studio(seed, shoot.weather), Studio(seed, shoot.weather)))
+                    yield sensors
+
+            def on_tick(tick: Tick, frames: Sequence[Frame], snapshot: Snapshot) -> None:
+                ((tracker, films_studio, pages_studio),) = watched
+                outlines_px = outlines_of(tracker.rims) if film or page else {}
+                if page:
+                    page.show(tick, frames, outlines_px, snapshot, pages_studio)
+                show(tick)
+                if film:
+                    film.add(tick, frames, outlines_px, snapshot, films_studio)
+
+            make_plc: Callable[[], Plc] = VirtualPlc
+            if page:
+                page.begin(scenario, seed)
+                make_plc = make_plc if scenario.pilot.mode == "auto" else partial(Hands, page.levers)
+            on_call = page.on_call if page else None
+            move = run_move(
+                scenario, seed, watched_sensors, on_tick, self.networks, make_plc, recorder=recorder, on_call=on_call
+            )
+            if page:
+                page.end(move)
+        return move
 
 
 @contextmanager

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+from cranepilot.app.hud.settings import Facing, HudSettings
 from cranepilot.controller.planners import PLANNERS
 from cranepilot.controller.planners.planner import MakePlanner
 from cranepilot.controller.recording.contents import model_hashes
@@ -34,6 +35,13 @@ def summary(recording: Recording) -> Report:
         lines += [f"{tick.time_s - first_s:7.2f} s  {text}" for text in said]
     row, title = _facts(recording)
     return row | {"differences": None, "states": states, "lost_ticks": lost_ticks}, _shown([title, *lines])
+
+
+def recorded_facing(recording: Recording) -> Facing:
+    """As the operator had it. Only a recording of `run` holds that setting."""
+    with recording.reading("in its settings"):
+        hud = json.loads(recording.header.source or "{}").get("hud", {})
+        return HudSettings.model_validate({"facing": hud["facing"]} if hud else {}).facing
 
 
 def checked(

@@ -10,6 +10,7 @@ import cv2
 
 from cranepilot.app import systemd
 from cranepilot.app.config import Config
+from cranepilot.app.hud.crane import CranePage
 from cranepilot.app.journal import Journal
 from cranepilot.app.timing import Durations
 from cranepilot.controller.events import Event
@@ -42,6 +43,7 @@ def run_crane(config: Config, journal: Journal, should_stop: Callable[[], bool],
     settings, rig, wall = config.settings, config.rig, WallClock()
     networks = Networks(settings.models and config.folder / settings.models)
     _ = networks.detector, networks.rim
+    page = CranePage(settings.hud, rig, settings.pilot, config.folder) if settings.hud.enabled else None
     ticks, latencies = Durations(), Durations()
 
     def note_latency(delivered_s: float) -> None:
@@ -60,6 +62,8 @@ def run_crane(config: Config, journal: Journal, should_stop: Callable[[], bool],
         perception = stack.enter_context(
             BackgroundSearch(rig, *map(recorder.vision, trackers) if recorder else trackers)
         )
+        # Ended after the stop has been sent, which must not wait for it.
+        serving = stack.enter_context(ExitStack())
         link = stack.enter_context(open_link(settings.link))
         sender = Sender(Command)
         stack.enter_context(_stopping_on_error(link, sender, wall, journal))
@@ -75,6 +79,8 @@ def run_crane(config: Config, journal: Journal, should_stop: Callable[[], bool],
         if settings.rig in BUILT_IN_RIGS:
             text = f"The built-in rig {settings.rig} is the simulator's calibration. On a crane, give your own rig file"
             journal.say("warning", text)
+        if page:
+            page.open(serving, journal)
         systemd.notify("READY=1")
         last_ticks = 0
         loop = run_loop(
@@ -97,6 +103,9 @@ def run_crane(config: Config, journal: Journal, should_stop: Callable[[], bool],
             if recorder:
                 recorder.note(tick, {name: camera.problem for name, camera in cameras.items() if camera.problem})
                 problems["recorder"] = recorder.problem
+            if page:
+                page.show(tick, frames, trackers[0].rims)
+                problems["hud"] = page.hud.problem
             journal.note(tick, {"link": "" if tick.inputs.status else tick.inputs.link_problem or "silent"} | problems)
             if count % _WATCHDOG_TICKS == 0:
                 systemd.notify("WATCHDOG=1")

@@ -32,6 +32,7 @@ from cranepilot.sim.faults.lockstep import (
     camera_problems,
     health_settings,
 )
+from cranepilot.sim.faults.schedule import OnCall
 from cranepilot.sim.ip_cameras import IpCamera
 from cranepilot.sim.modelled import ModelledPerception
 from cranepilot.sim.physics.yard import STEP_S, Yard
@@ -87,10 +88,11 @@ def run_move(
     make_planner: MakePlanner = MpcPlanner,
     step_s: float = STEP_S,
     recorder: "Recorder | None" = None,
+    on_call: OnCall | None = None,
 ) -> MoveResult:
     started_s = time.perf_counter()
     setup = Setup.draw(scenario, seed)
-    rig = setup.rig
+    rig, faulty = setup.rig, bool(scenario.faults or on_call)
     with ExitStack() as stack:
         yard = stack.enter_context(setup.yard(step_s))
         expose, perception = stack.enter_context(make_sensors(Shoot(rig, seed, setup.weather, networks)))
@@ -104,7 +106,7 @@ def run_move(
         desk, bench = Desk(yard, scenario), LockstepBench(pilot_link)
         if scenario.driver.enabled:
             make_plc = partial(Driver, scenario.driver, seed)
-        injector = Injector(scenario.faults, yard, make_plc, plc_link, bench, list(rig), seed)
+        injector = Injector(scenario.faults, yard, make_plc, plc_link, bench, list(rig), seed, on_call=on_call)
         world = World(yard, desk, injector, injector.link, shutters)
         health = health_settings(scenario.ip_cameras, rendered=not isinstance(perception, ModelledPerception))
         cameras: dict[str, Camera] = {}
@@ -114,17 +116,15 @@ def run_move(
             if spells := injector.camera_spells(name):
                 cameras[name] = WatchedCamera(cameras[name], spells, health, rig[name].lens.size_px, world)
 
-        link: Link = bench if scenario.faults else pilot_link
+        link: Link = bench if faulty else pilot_link
         if recorder:
             perception = stack.enter_context(recording_move(recorder, setup, make_planner, perception, networks))
             link = recorder.link(link)
 
         def start(restarted: bool) -> Ticks:
             if recorder:
-                recorder.start(
-                    Start.SERVICE if restarted else Start.RELEASED_SERVICE if scenario.faults else Start.PILOT
-                )
-            if not scenario.faults:
+                recorder.start(Start.SERVICE if restarted else Start.RELEASED_SERVICE if faulty else Start.PILOT)
+            if not faulty:
                 pilot = Pilot(rig, scenario.pilot, make_planner)
                 return run_loop(pilot, world, list(cameras.values()), perception, link)
             # As in production, since a lone pilot never starts again and so could not show a restart.
@@ -134,10 +134,10 @@ def run_move(
 
         referee, states = world.referee, ["idle"]
         by_hand = scenario.pilot.mode == "advisory"
-        watch_s = _HEARD_S if scenario.faults or by_hand else 0.0
+        watch_s = _HEARD_S if faulty or by_hand else 0.0
         while True:
             ending = Ending()
-            for tick, frames in bench.run(start, world) if scenario.faults else start(False):
+            for tick, frames in bench.run(start, world) if faulty else start(False):
                 if tick and (state := tick.state.name.lower()) != states[-1]:
                     states.append(state)
                 if tick and recorder:

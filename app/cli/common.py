@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -16,6 +16,12 @@ _LOG_EVERY_S = 30
 
 Json = Annotated[bool, typer.Option("--json", help="Print JSON Lines instead of text.")]
 Models = Annotated[Path | None, typer.Option(metavar="DIR", help="Use the networks that `train` wrote there.")]
+Facing = Annotated[
+    Literal["left", "right", "front", "rear"] | None,
+    typer.Option(help="The spreader's side or end that is furthest from the operator."),
+]
+HudPort = Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="The HUD's port; 0 takes a free one.")]
+NoBrowser = Annotated[bool, typer.Option("--no-browser", help="Serve the HUD without opening it.")]
 Record = Annotated[Path | None, typer.Option(metavar="FILE", help="Record it all in this MCAP file, for `replay`.")]
 Seed = Annotated[int, typer.Option(min=0, max=2**31, metavar="N", help="The same seed gives the same result.")]
 Label = Annotated[str | None, typer.Option(metavar="NAME", help="The class to use, where labels have several.")]

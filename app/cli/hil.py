@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from cranepilot.app.cli.common import ANSWER_IS_NO, INTERRUPTED, RIG_HELP, Json, Record, Seed, emit, note
+from cranepilot.app.cli.common import ANSWER_IS_NO, INTERRUPTED, RIG_HELP, HudPort, Json, Record, Seed, emit, note
 from cranepilot.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -73,7 +73,8 @@ def hil(
     ] = None,
     junit: Annotated[Path | None, typer.Option(metavar="FILE", help="Write JUnit XML.")] = None,
     record: Record = None,
-    headless: Annotated[bool, typer.Option("--headless", help="Plain lines, with no live display.")] = False,
+    hud_port: HudPort = 0,
+    headless: Annotated[bool, typer.Option("--headless", help="Plain lines, and a HUD only with --hud-port.")] = False,
     as_json: Json = False,
 ) -> None:
     """Run the yard in real time, with `cranepilot run` behind a real link and real camera streams."""
@@ -89,7 +90,18 @@ def hil(
         from cranepilot.app.hil.plan import Plan
 
         move = scenario, seed, link, timeout_s, config, rig, wind, fault or []
-        plan = Plan(*move, yard_only, io, host, port, io_port, plc_address, pilot_config, record)
+        plan = Plan(
+            *move,
+            yard_only,
+            io,
+            host,
+            port,
+            io_port,
+            plc_address,
+            pilot_config,
+            record,
+            hud_port if hud_port or not headless else None,
+        )
         done = _run_bench(plan, junit, headless, as_json)
     except KeyboardInterrupt:
         raise typer.Exit(INTERRUPTED) from None

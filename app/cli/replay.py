@@ -1,11 +1,12 @@
 """`cranepilot replay`."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from cranepilot.app.cli.common import ANSWER_IS_NO, Json, Models, emit, note, progress
+from cranepilot.app.cli.common import ANSWER_IS_NO, Facing, HudPort, Json, Models, NoBrowser, emit, note, progress
 from cranepilot.core.errors import InputError
 
 
@@ -22,10 +23,15 @@ def replay(
         Path | None, typer.Option(metavar="FILE", help="Check this crane.toml's [pilot] [default: its own settings].")
     ] = None,
     csv: Annotated[Path | None, typer.Option(metavar="FILE", help="Write a row for each tick.")] = None,
+    video: Annotated[Path | None, typer.Option(metavar="FILE", help="Write a video: .mp4 or .webm.")] = None,
+    headless: Annotated[bool, typer.Option("--headless", help="Only print what happened, with no HUD.")] = False,
+    no_browser: NoBrowser = False,
+    hud_port: HudPort = 0,
+    facing: Facing = None,
     as_json: Json = False,
 ) -> None:
-    """Show, export or check a recording."""
-    from cranepilot.app.replaying import checked, summary
+    """Scrub through a recording in the HUD, or export or check it."""
+    from cranepilot.app.replaying import checked, recorded_facing, summary
     from cranepilot.app.reports.ticks import write_csv
     from cranepilot.controller.recording.reader import Recording
     from cranepilot.core.files import check_writable
@@ -36,14 +42,23 @@ def replay(
         raise InputError("--models, --controller and --config say what to check; add --check")
     if csv and csv.suffix.lower() != ".csv":
         raise InputError(f"{csv}: --csv should end in .csv")
+    if video:
+        from cranepilot.app.reports.video import check_video_name, write_video
+
+        check_video_name(video)
     settings = None
     if config:
         from cranepilot.app.config import CraneFile
 
         settings = read_toml(CraneFile, config).pilot
     with Recording(file) as recording:
+        check_writable([path for path in (csv, video) if path], [path for path in (file, config) if path])
+        facing = facing or recorded_facing(recording)
+        if video:
+            with progress("Video", len(recording)) as advance:
+                write_video(recording, video, facing, lambda done: advance(done, ""))
+            note(f"The video is in {video}")
         if csv:
-            check_writable([csv], [path for path in (file, config) if path])
             write_csv(recording, csv)
             note(f"The ticks are in {csv}")
         if check:
@@ -51,5 +66,16 @@ def replay(
                 row, text = checked(recording, Networks(models), controller, settings, lambda done: advance(done, ""))
         else:
             row, text = summary(recording)
-    emit(row, text, as_json)
+        emit(row, text, as_json)
+        if not (check or csv or video or headless or as_json):
+            from cranepilot.app.hud.browser import open_page
+            from cranepilot.app.hud.playback import ReplayPage
+            from cranepilot.app.hud.settings import HudSettings
+
+            page = ReplayPage(recording, HudSettings(port=hud_port, facing=facing))
+            with page.hud.serving(), suppress(KeyboardInterrupt):
+                note(f"The HUD is at {page.hud.url} until Ctrl-C, or until nobody has looked for a minute")
+                if not no_browser:
+                    open_page(page.hud)
+                page.serve()
     raise typer.Exit(ANSWER_IS_NO if row["differences"] else 0)

@@ -108,7 +108,7 @@ class Bench:
 
     def _start_controller(self, stack: ExitStack, feeds: Feeds, folder: Path) -> None:
         plan, link = self._plan, self._cable.pilot
-        text = pilot_toml(self._setup.scenario, link, feeds.urls, feeds.delay_s)
+        text = pilot_toml(self._setup.scenario, link, feeds.urls, feeds.delay_s, plan.hud())
         if plan.yard_only and plan.config and link.device and not plan.io:
             text = f"# Set the link's device to the adapter on the controller's computer.\n{text}"
         with replacing(config := plan.pilot_config or folder / "crane.toml") as scratch:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from cranepilot.app.commissioning import read_link
+from cranepilot.app.hud.settings import HudSettings
 from cranepilot.core.errors import InputError
 from cranepilot.hal.codec import TIMEOUT_S
 from cranepilot.hal.links.settings import LinkSettings
@@ -33,6 +34,7 @@ class Plan:
     plc_address: str | None
     pilot_config: Path | None
     record: Path | None = None
+    hud_port: int | None = None  # None serves no HUD
 
     def __post_init__(self) -> None:
         if self.config and (self.link or self.timeout_s):
@@ -60,6 +62,11 @@ class Plan:
     def starts_plc(self) -> bool:
         """Whether the virtual PLC runs as a child process, standing in for a real one."""
         return self.io and not (self.yard_only or self.config)
+
+    def hud(self) -> HudSettings:
+        if self.hud_port is None:
+            return HudSettings(enabled=self.yard_only)
+        return HudSettings() if self.yard_only and not self.hud_port else HudSettings(port=self.hud_port)
 
     def real_link(self) -> LinkSettings | None:
         return read_link(self.config) if self.config else None

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import tomlkit
 
+from cranepilot.app.hud.settings import HudSettings
 from cranepilot.hal.links.settings import LinkSettings
 from cranepilot.sim.scenario import Scenario
 
@@ -12,13 +13,16 @@ def link_toml(link: LinkSettings) -> str:
     return tomlkit.dumps({"link": link.model_dump(mode="json", exclude_defaults=True)})
 
 
-def pilot_toml(scenario: Scenario, link: LinkSettings, urls: Mapping[str, str], delay_s: float) -> str:
+def pilot_toml(
+    scenario: Scenario, link: LinkSettings, urls: Mapping[str, str], delay_s: float, hud: HudSettings
+) -> str:
     crane = scenario.pilot.crane.model_dump(mode="json")  # whole, as auto mode takes no crane for granted
     return tomlkit.dumps(
         {
             "rig": scenario.rig,
             "link": link.model_dump(mode="json", exclude_defaults=True),
             "camera": [{"name": name, "source": url, "delay_s": delay_s} for name, url in urls.items()],
+            "hud": hud.model_dump(mode="json", exclude_defaults=True),
             "pilot": scenario.pilot.model_dump(mode="json", exclude_defaults=True) | {"crane": crane},
         }
     )

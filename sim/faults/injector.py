@@ -20,7 +20,7 @@ from cranepilot.hal.links.link import Link, Packet
 from cranepilot.hal.messages import STOPPED, Command, State, Status
 from cranepilot.sim.faults.camera import FaultyCamera
 from cranepilot.sim.faults.link import FaultyLink
-from cranepilot.sim.faults.schedule import Schedule, Spell
+from cranepilot.sim.faults.schedule import OnCall, Schedule, Spell
 from cranepilot.sim.faults.stop import StopWatch
 from cranepilot.sim.faults.table import Fault, check_cameras
 from cranepilot.sim.physics.yard import Yard
@@ -61,11 +61,13 @@ class Injector:
         cameras: Sequence[str],
         seed: int,
         timeout_s: float = TIMEOUT_S,
+        on_call: OnCall | None = None,
     ) -> None:
         """`cameras` are the rig's names. `link` then takes the place of `plc_link`."""
         check_cameras(faults, cameras)
         self._yard, self._make_plc, self._first_camera = yard, make_plc, cameras[0]
-        self._plc, self._schedule, self._commands = make_plc(), Schedule(faults), Receiver(Command, timeout_s)
+        more, self._asked = on_call or OnCall()
+        self._plc, self._schedule, self._commands = make_plc(), Schedule(faults, more), Receiver(Command, timeout_s)
         self._actions = {
             "controller-killed": bench.kill,
             "controller-frozen": bench.freeze,
@@ -73,7 +75,7 @@ class Injector:
         }
         self._on: set[str] = set()
         self._state = State.IDLE
-        self.link = FaultyLink(plc_link, self._schedule, lambda: yard.time_s, seed) if faults else plc_link
+        self.link = FaultyLink(plc_link, self._schedule, lambda: yard.time_s, seed) if faults or more else plc_link
         self.stop = StopWatch()
 
     def camera(self, name: str, camera: Camera) -> Camera:
@@ -96,7 +98,7 @@ class Injector:
     @property
     def not_begun(self) -> tuple[str, ...]:
         begun = self._schedule.begun(self._yard.time_s)
-        return tuple(spell.fault.name for spell in self._schedule.spells if spell not in begun)
+        return tuple(spell.fault.name for spell in self._schedule.spells if not (spell in begun or spell.on_call))
 
     @property
     def harm(self) -> str:
@@ -116,6 +118,8 @@ class Injector:
             return self._plc.scan(io, messages)
         received = self._commands.poll(messages, io.time_s)
         self._state = received.message.state if received else self._state
+        for name in self._asked():
+            schedule.call(name, io.time_s)
         schedule.hear(self._state, io.inputs.job, io.time_s)
         faults = schedule.on(io.time_s)
         before, self._on = self._on, {fault.name for fault in faults}

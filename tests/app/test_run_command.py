@@ -79,7 +79,7 @@ def advised(tmp_path_factory):
                     notices.append(systemd.recv(100))
 
         # The cameras come late, so that the rows name their addresses.
-        be_plc_until(lambda: "http://" in (folder / "rows").read_text())
+        be_plc_until(lambda: server.url("rear_right").split("/")[2] in (folder / "rows").read_text())
         stack.callback((done := threading.Event()).set)
         threading.Thread(target=keep_publishing, args=(server, jpegs, done)).start()
         be_plc_until(lambda: sum(command.quality is Quality.MEASURED for command in commands) > 25)

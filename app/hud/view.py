@@ -1,0 +1,126 @@
+"""All that the page shows of one tick, in the operator's own directions: right, forward and clockwise."""
+
+import math
+import time
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from cranepilot.app.hud.banner import banner, is_alarm
+from cranepilot.app.hud.corners import CloseUp, CloseUps, Outlines
+from cranepilot.app.hud.facing import cab_from_spreader, corners_on_screen
+from cranepilot.app.hud.hud import View
+from cranepilot.app.hud.inspection import inspection_view
+from cranepilot.app.hud.pictures import picture_url
+from cranepilot.app.hud.settings import Facing
+from cranepilot.controller.events import RESPONSES, Notice
+from cranepilot.controller.tick import Tick
+from cranepilot.core.arrays import Floats
+from cranepilot.core.container import half_spacings_m
+from cranepilot.hal.cameras.frame import Frame
+from cranepilot.hal.cameras.health import problems_by_camera
+from cranepilot.hal.messages import Locks
+from cranepilot.vision.rig import Rig
+
+# Along and across: how far off a twistlock's cone still guides it in, and how far off a stacked box may stand.
+_CONE_M, _STACK_M = (0.05, 0.025), (0.038, 0.025)
+
+
+class Effort(NamedTuple):
+    size_px: int  # of a close-up
+    most_s: float  # after this long, no more close-ups are begun
+
+
+_FULL = Effort(256, math.inf)
+
+
+class Viewer:
+    """Takes ticks in order, though any may be left out."""
+
+    def __init__(self, rig: Rig, facing: Facing, auto: bool, recorded: bool = False) -> None:
+        self._rig, self._auto, self.close_ups = rig, auto, CloseUps(rig, facing, recorded)
+        self._cab_from_spreader, self._order = cab_from_spreader(facing), corners_on_screen(facing)
+        self._drawn: dict[int, tuple[CloseUp, View]] = {}
+
+    def view(self, tick: Tick, frames: Sequence[Frame], outlines_px: Outlines, effort: Effort = _FULL) -> View:
+        camera_problems = problems_by_camera(tick.inputs.camera_problem, self._rig)
+        status = tick.inputs.status.message if tick.inputs.status else None
+        close_ups = self.close_ups.update(tick, frames, outlines_px).items()
+        self._draw({corner: each for corner, each in close_ups if each.frame.camera not in camera_problems}, effort)
+
+        def corner_view(corner: int) -> View:
+            close_up, shown = self._drawn.get(corner, (None, {}))
+            camera = close_up.frame.camera if close_up else next(iter(self.close_ups.cameras_of(corner)), None)
+            pin = status and bool(status.landed_pins >> corner & 1)
+            marks = {} if tick.offset else {"aim": None, "rim": None}
+            return {"camera": camera, "problem": camera_problems.get(camera or "", ""), "pin": pin, **shown, **marks}
+
+        carried_m = status.box_height_m if status and status.locks is Locks.LOCKED else 0.0
+        return {
+            "auto": self._auto,
+            "state": tick.state.name.capitalize(),
+            "banner": banner(tick, self._auto)._asdict(),
+            "notices": [self._notice(notice) for notice in tick.notices],
+            "size_ft": status and status.size_ft,
+            "linked": status is not None,
+            "locks": status and status.locks.name.lower(),
+            "cameras": [{"name": name, "problem": camera_problems.get(name, "")} for name in self._rig],
+            "corners": [corner_view(corner) for corner in self._order],
+            "box_mm": np.abs(self._turned_mm(half_spacings_m(self.close_ups.size_ft))).tolist(),
+            "zone_mm": np.abs(self._turned_mm(_STACK_M if carried_m else _CONE_M)).tolist(),
+            "inspection": tick.inspection and inspection_view(tick.inspection),
+            "guidance": self._guidance(tick, carried_m),
+        }
+
+    def _draw(self, close_ups: Mapping[int, CloseUp], effort: Effort) -> None:
+        """The oldest first, so that on a slow computer the corners take turns."""
+        deadline_s = time.monotonic() + effort.most_s
+        drawn = self._drawn = {corner: old for corner, old in self._drawn.items() if corner in close_ups}
+        for corner in sorted(close_ups, key=lambda corner: drawn[corner][0].shown_s if corner in drawn else -math.inf):
+            if corner not in drawn or drawn[corner][0] is not close_ups[corner]:
+                drawn[corner] = close_ups[corner], _drawn(close_ups[corner], effort.size_px)
+                if time.monotonic() > deadline_s:
+                    break
+
+    def _guidance(self, tick: Tick, carried_m: float) -> View | None:
+        if (offset := tick.offset) is None:
+            return None
+        cue, now = tick.cue, (offset.x_m, offset.y_m, offset.yaw_rad)
+        return {
+            "quality": tick.quality.name.lower(),
+            "now": self._way(now),
+            "settle": self._way(cue.settle) if cue.settle else None,
+            "arrows": [*(self._cab_from_spreader @ cue.arrows[:2]).astype(int).tolist(), -cue.arrows[2]],
+            "swing_mm": np.abs(self._turned_mm(cue.swing_m)).tolist() if cue.swing_m else None,
+            "path_mm": self._turned_mm(cue.path_m).tolist() if cue.path_m else [],
+            "height_m": round(max(0.0, -offset.z_m - carried_m), 3),
+            "sigma_mm": round(1000 * offset.sigma_m, 1),
+        }
+
+    def _notice(self, notice: Notice) -> View:
+        _, what, cure = RESPONSES[notice.event]
+        # Each corner tells its own camera's problem, so here each kind is said once.
+        problems = dict.fromkeys(problems_by_camera(notice.detail, self._rig).values())
+        return {"what": what, "cure": cure, "detail": "; ".join(problems) or notice.detail, "alarm": is_alarm(notice)}
+
+    def _way(self, offset: Sequence[float]) -> list[float]:
+        """Millimetres to the right and forward, and degrees clockwise."""
+        return [*self._turned_mm(offset[:2]).tolist(), round(-math.degrees(offset[2]), 3)]
+
+    def _turned_mm(self, xy_m: ArrayLike) -> Floats:
+        turned_mm: Floats = np.round(1000 * np.asarray(xy_m) @ self._cab_from_spreader.T, 1)
+        return turned_mm
+
+
+def _drawn(close_up: CloseUp, size_px: int) -> View:
+    """Outlines are in hundredths of the picture's side."""
+    patch = close_up.cut(size_px)
+
+    def outline(points_px: Floats | None) -> object:
+        if points_px is None:
+            return None
+        return np.round((patch.from_frame(points_px) + 0.5) * 100 / size_px, 1).tolist()
+
+    return {"picture": picture_url(patch.pixels), "aim": outline(close_up.aim_px), "rim": outline(close_up.rim_px)}
