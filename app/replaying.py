@@ -22,9 +22,10 @@ _MOST_LINES = 12
 
 def summary(recording: Recording) -> Report:
     states: list[str] = []
-    lines, lost_ticks, first_s = [], 0, recording.times_s[0]
+    lines, lost_ticks, blind, first_s = [], 0, 0, recording.times_s[0]
     for moment in recording:
         tick, said = moment.tick, []
+        blind += moment.mark.lost_pixels
         if lost := moment.mark.lost_ticks:
             lost_ticks += lost
             said.append(f"({lost} ticks were not recorded)")
@@ -33,8 +34,11 @@ def summary(recording: Recording) -> Report:
             said.append(state)
         said += [f"  {notice.text}" for notice in tick.events]
         lines += [f"{tick.time_s - first_s:7.2f} s  {text}" for text in said]
+    if blind:
+        lines.append(f"The pixels of {blind} ticks were dropped, as the disk did not take them in time")
     row, title = _facts(recording)
-    return row | {"differences": None, "states": states, "lost_ticks": lost_ticks}, _shown([title, *lines])
+    row |= {"differences": None, "states": states, "lost_ticks": lost_ticks, "ticks_with_lost_pixels": blind}
+    return row, _shown([title, *lines])
 
 
 def recorded_facing(recording: Recording) -> Facing:

@@ -7,14 +7,19 @@ import sys
 import threading
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
+from cranepilot.app.replaying import summary
 from cranepilot.controller.planners import MpcPlanner
 from cranepilot.controller.recording import scribe
+from cranepilot.controller.recording.contents import Cutout, Expected, Look, Seen
 from cranepilot.controller.recording.places import MoveFolder, OneFile
 from cranepilot.controller.recording.reader import Recording
 from cranepilot.controller.recording.replay import check
 from cranepilot.core.errors import InputError
+from cranepilot.hal.cameras.frame import Window
+from cranepilot.vision.lockholes.sighting import Observation
 
 KILLED = """
 import sys, time
@@ -81,6 +86,21 @@ def test_ticks_go_on_and_the_file_resumes_after_a_marked_gap(
     assert (found.differences, found.unchecked > 0, found.compared >= 20) == (0, True, True)
 
 
+def test_pixels_are_given_up_before_ticks(crane, disk, tmp_path, monkeypatch):
+    monkeypatch.setattr(scribe, "_MOST_PIXEL_BYTES", 1000)
+    cutout = Cutout("front_left", 0.0, Window(0, 0, 10, 10), 1)
+    look = Look(40, 0.0, (Expected("front_left", 0, np.zeros(3)),), (cutout,), Observation())
+    disk.answers.clear()
+    with crane(OneFile(tmp_path / "all.mcap"), real_time=True) as running:
+        for _ in range(20):
+            running.recorder._seen.append(Seen(look, [np.ones((10, 10, 3), np.uint8)], {}))
+            running.wait(0.05)
+        disk.answers.set()
+    with Recording(tmp_path / "all.mcap") as recording:
+        row, kept = summary(recording)[0], sum(len(moment.frames) for moment in recording)
+    assert (row["ticks"], row["lost_ticks"], kept + row["ticks_with_lost_pixels"], kept in (3, 4)) == (20, 0, 20, True)
+
+
 def test_a_move_whose_end_was_dropped_does_not_pass_for_whole(crane, disk, tmp_path, monkeypatch):
     monkeypatch.setattr(scribe, "_MOST_TICKS", 50)
     disk.answers.clear()
@@ -103,7 +123,7 @@ def test_a_stuck_disk_does_not_keep_the_program_from_ending(crane, disk, tmp_pat
 
 def test_a_folder_that_cannot_be_made_is_told_at_once_and_used_once_it_can(crane, disk, tmp_path):
     (blocker := tmp_path / "disk").touch()
-    with crane(MoveFolder(blocker / "moves", 1e9), real_time=True) as running:
+    with crane(MoveFolder(blocker / "moves", 1e9)) as running:
         running.wait_until(lambda: running.recorder.problem)
         running.move(30)
         blocker.unlink()

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from cranepilot.controller.planners import MpcPlanner
-from cranepilot.controller.recording import cutter, retention
+from cranepilot.controller.recording import cutter, retention, scribe
 from cranepilot.controller.recording.contents import Look, Mark, Seen, Take
 from cranepilot.controller.recording.places import MoveFolder
 from cranepilot.controller.recording.reader import Recording
@@ -120,13 +120,14 @@ def test_old_good_moves_go_first_and_others_files_never(crane, stocked, monkeypa
     assert names(stocked) == ["0 good", "1 good", *left, "7 good", "worth-keeping.mcap"]
 
 
-def test_a_move_larger_than_the_budget_is_cut_up_to_fit(crane, tmp_path):
+def test_a_move_larger_than_the_budget_is_cut_up_to_fit(crane, tmp_path, monkeypatch):
+    monkeypatch.setattr(scribe, "_MOST_TICKS", 10)  # so that the writer keeps up, as in real time
     with crane(MoveFolder(tmp_path, 100_000)) as running:
         running.wait(0.1)
         for _ in range(2):
             running.move()
             running.wait(0.2)
-    assert 0 < sum(path.stat().st_size for path in tmp_path.iterdir()) <= 150_000
+    assert 0 < sum(path.stat().st_size for path in tmp_path.iterdir()) <= 110_000
 
 
 def test_the_folder_is_the_given_one_or_systemds_or_beside_the_settings(tmp_path, monkeypatch):
