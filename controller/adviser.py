@@ -13,8 +13,8 @@ from cranepilot.controller.tick import Inputs
 from cranepilot.core.container import half_spacings_m
 from cranepilot.hal.messages import ALL_PINS, Advice, Locks, Quality, State, Status
 
-# The gap: coming down ends at the first, and a landing starts from no higher than the second.
-_HOVER_M, _HIGH_M = 0.5, 0.85
+# Coming down ends at this gap, and a landing starts from no more than this above it.
+_HOVER_M, _HOVER_BAND_M = 0.5, 0.35
 _TIPS_M = 0.11  # below this the cones are in
 _NEARLY_HIDDEN_M = 0.03
 _FASTEST_LOWERING_MPS, _STILL_MPS, _RISING_MPS, _TRAVELLING_MPS = 0.3, 0.02, 0.1, 0.5
@@ -35,13 +35,8 @@ class Adviser:
         self._settings, self._size_ft, cue = settings, size_ft, settings.cue
         self._half_m = half_spacings_m(size_ft)
         self._late_s = cue.reaction_s + settings.crane.command_delay_s + settings.crane.drive_lag_s + TICK_S
-        along_m, across_m = self._tolerance_m = cue.along_mm / 1000, cue.across_mm / 1000
-        notches = [(cue.creep_mps, cue.move_mps)] * 2 + [(math.radians(cue.creep_degps), math.radians(cue.move_degps))]
-        tolerances = along_m, across_m, across_m / self._half_m[0]
-        self._jogs = [
-            Jog(*speeds, share * tolerance, self._late_s)
-            for speeds, share, tolerance in zip(notches, _CLOSE_ENOUGH_SHARES, tolerances, strict=True)
-        ]
+        self._tolerance_m = cue.along_mm / 1000, cue.across_mm / 1000
+        self._jogs, self._found_s = self._new_jogs(), -math.inf
         self._observers: tuple[SwingObserver, SwingObserver] | None = None
         self._advice = Advice.NONE
         self._seen_s = self._taut_s = -math.inf
@@ -49,9 +44,11 @@ class Adviser:
         self._spreader_reports = False  # whether the PLC tells of the twistlocks, and so of the landed pins
         self.withheld: Notice | None = None  # why there will be no `ALIGNED` however well the person drives
 
-    def step(self, senses: Senses, status: Status | None, state: State, inputs: Inputs, right_box: bool) -> Cue:
-        """Without `right_box`, it lines the spreader up but does not bring it down."""
+    def step(self, senses: Senses, status: Status | None, state: State, inputs: Inputs, unread_floor_m: float) -> Cue:
+        """Until an expected number is settled, it brings the spreader no lower than `unread_floor_m`."""
         estimate, now_s = senses.track.estimate if state is State.ALIGN else None, inputs.time_s
+        if senses.track.found_s != self._found_s:  # so that each move replays alone
+            self._jogs, self._found_s = self._new_jogs(), senses.track.found_s
         swings, obeyed = self._swings(senses.track.estimate, status, now_s)
         self.withheld = None
         if status is None or state is State.FAULT:
@@ -64,11 +61,12 @@ class Adviser:
                 advice = Advice.NONE  # a container may well be near
         else:
             self._seen_s = now_s
-            advice = self._seen(senses, estimate, swings)
-            if not right_box and advice in (Advice.LOWER, Advice.ALIGNED, Advice.BLIND):
-                advice = Advice.RAISE if advice is Advice.BLIND else Advice.MOVE
+            advice = self._seen(senses, estimate, swings, max(senses.room.floor_m, unread_floor_m))
+            if unread_floor_m and advice is Advice.BLIND:
+                advice = Advice.RAISE
+        drive_speeds = estimate.sway.drive_speeds.tolist() if estimate and estimate.sway else (0.0, 0.0, 0.0)
         for axis, jog in enumerate(self._jogs):
-            jog.step(obeyed[axis] if obeyed and advice is Advice.MOVE else None, now_s)
+            jog.step(obeyed[axis] if obeyed and advice is Advice.MOVE else None, drive_speeds[axis], now_s)
         x, y, yaw = (jog.arrow for jog in self._jogs)
         if advice is Advice.MOVE and not (x or y or yaw):
             advice = Advice.WAIT
@@ -76,6 +74,15 @@ class Adviser:
             advice = Advice.CATCH
         self._advice = advice
         return cue_of(advice, swings, (x, y, yaw))
+
+    def _new_jogs(self) -> list[Jog]:
+        cue, (along_m, across_m) = self._settings.cue, self._tolerance_m
+        notches = [(cue.creep_mps, cue.move_mps)] * 2 + [(math.radians(cue.creep_degps), math.radians(cue.move_degps))]
+        tolerances = along_m, across_m, across_m / self._half_m[0]
+        return [
+            Jog(*speeds, share * tolerance, self._late_s)
+            for speeds, share, tolerance in zip(notches, _CLOSE_ENOUGH_SHARES, tolerances, strict=True)
+        ]
 
     def _swings(self, estimate: Estimate | None, status: Status | None, now_s: float) -> tuple[Swings, Swings]:
         """As the sensors show them, and as they are if the arrows have been obeyed. Both are empty if unknown."""
@@ -125,7 +132,7 @@ class Adviser:
         lapsed = not self._spreader_reports and unseen_s >= self._settings.predict_for_s
         return Advice.NONE if lapsed else Advice.RAISE
 
-    def _seen(self, senses: Senses, estimate: Estimate, swings: Swings) -> Advice:
+    def _seen(self, senses: Senses, estimate: Estimate, swings: Swings, floor_m: float) -> Advice:
         """`MOVE` leaves it to the arrows."""
         settings, gap_m, before = self._settings, estimate.gap_m, self._advice
         if self._leaving(gap_m) or (swings and math.hypot(swings[0].rate, swings[1].rate) > _TRAVELLING_MPS):
@@ -142,8 +149,7 @@ class Adviser:
             return Advice.WAIT
         idle, sinking_mps = not any(jog.busy for jog in self._jogs), senses.track.sinking_mps(self._seen_s)
         stops_at_m = gap_m - sinking_mps * (self._late_s + abs(sinking_mps) / settings.crane.hoist_mps2 / 2)
-        floor_m = max(0.0, senses.room.floor_m - _HOVER_M)
-        if stops_at_m > floor_m + (_HOVER_M if before is Advice.LOWER else _HIGH_M):
+        if stops_at_m > max(floor_m, _HOVER_M) + (0 if before is Advice.LOWER else _HOVER_BAND_M):
             x_m, y_m, yaw_rad = (abs(swing.settle) + abs(swing.phasor) for swing in swings)
             within_m = _LOWERING_WITHIN_M if before is Advice.LOWER else _LOWER_WITHIN_M
             near = math.hypot(*self._at_corner_m(x_m, y_m, yaw_rad)) < within_m
@@ -152,7 +158,7 @@ class Adviser:
             self.withheld = Notice(Event.NO_ROOM)
         elif estimate.offset.sigma_m > self._tolerance_m[1] / 2:
             self.withheld = Notice(Event.OFFSET_UNCERTAIN, f"±{estimate.offset.sigma_m * 1000:.0f} mm")
-        if self.withheld or senses.room.floor_m:
+        if self.withheld or floor_m:
             return Advice.MOVE
         if before is Advice.ALIGNED:
             return Advice.ALIGNED if self._misfit(estimate, swings) < _STAYS_ALIGNED else Advice.MOVE

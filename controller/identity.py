@@ -1,7 +1,9 @@
 """Keeps the finding for the container under the spreader, and judges it against the number that the job names."""
 
 import math
+from dataclasses import dataclass
 
+from cranepilot.controller.estimator import Estimate
 from cranepilot.controller.events import Event, Notice
 from cranepilot.controller.inspection import Finding, Inspection, Verdict
 from cranepilot.controller.settings import PilotSettings
@@ -11,23 +13,37 @@ from cranepilot.hal.messages import NUMBER_LENGTH, Locks, Status
 
 _UNSENT = "?"
 _PHOTOS = 3  # of a box whose number nobody waits for
+_PAUSE_S = 3.0  # between further ones
+_LOWEST_M, _ABOVE_M, _ASIDE_M = 0.8, 0.5, 0.5  # where a photograph is worth taking; the second is over `number_from_m`
+
+
+@dataclass
+class _Box:
+    """All that is known of one container."""
+
+    since_s: float = math.inf  # when it was first tracked,
+    readable_s: float = math.inf  # and first from low enough to read
+    finding: Finding | None = None
+    photos: int = 0
+    photo_due_s: float = -math.inf
+    overridden: bool = False
 
 
 class Identity:
     def __init__(self, settings: PilotSettings) -> None:
         self._read_within_s, self._advisory = settings.number_timeout_s, settings.mode == "advisory"
+        self._from_m, self.wants_photo = settings.number_from_m, False
         self._found_s, self._locked = -math.inf, False
         self._characters: dict[int, str] = {}
         self._expected: str | None = None
         self._pressed = True  # so that a button which is stuck, or held from the last box, overrides nothing
-        self._finding: Finding | None = None
-        self._since_s, self._photos, self._overridden = math.inf, 0, False
+        self._box = _Box()
         self.inspection: Inspection | None = None
 
     @property
-    def wants_photo(self) -> bool:
-        read = self._finding is not None and self._finding.number is not None
-        return self._since_s < math.inf and not read and (self._photos < _PHOTOS or not self.allows_locking)
+    def floor_m(self) -> float:
+        """The lowest gap to come down to for now."""
+        return 0.0 if self.allows_locking else self._from_m
 
     @property
     def allows_locking(self) -> bool:
@@ -36,7 +52,7 @@ class Identity:
     @property
     def notice(self) -> Notice | None:
         """Why locking must wait, once there is a container."""
-        if not (inspection := self.inspection) or self.allows_locking or self._since_s == math.inf:
+        if not (inspection := self.inspection) or self.allows_locking or self._box.since_s == math.inf:
             return None
         if inspection.verdict is Verdict.PENDING:
             return Notice(Event.READING_NUMBER)
@@ -48,19 +64,29 @@ class Identity:
         status, finding, now_s = inputs.status.message if inputs.status else None, inputs.inspection, inputs.time_s
         # In auto mode, a pilot and so this object last for one move.
         if self._advisory and track and self._may_be_another_box(track, status):
-            self._finding, self._since_s, self._photos, self._overridden = None, math.inf, 0, False
-        if track and track.estimate and not track.load:
-            self._since_s = min(self._since_s, now_s)
+            self._box = _Box()
+        box, estimate = self._box, track.estimate if track and not track.load else None
+        if estimate:
+            box.since_s = min(box.since_s, now_s)
+            if estimate.gap_m < self._from_m + _ABOVE_M:
+                box.readable_s = min(box.readable_s, now_s)
         if status:
             self._listen(status)
         # An earlier photograph may be of another box.
-        if finding and finding.time_s >= self._since_s:
-            self._photos += 1
-            self._finding = max(self._finding or finding, finding, key=_worth)
+        if finding and finding.time_s >= box.since_s:
+            box.photos += 1
+            box.photo_due_s = now_s + _PAUSE_S * (box.photos >= _PHOTOS)
+            box.finding = max(box.finding or finding, finding, key=_worth)
         self.inspection = None
-        if self._finding or self._expected:
-            fields = vars(self._finding) if self._finding else {}
+        if box.finding or self._expected:
+            fields = vars(box.finding) if box.finding else {}
             self.inspection = Inspection(**fields, expected=self._expected, verdict=self._verdict(now_s))
+        unread = not (box.finding and box.finding.number) and (box.photos < _PHOTOS or not self.allows_locking)
+        self.wants_photo = unread and now_s >= box.photo_due_s and estimate is not None and self._well_placed(estimate)
+
+    def _well_placed(self, estimate: Estimate) -> bool:
+        aside_m = max(abs(estimate.offset.x_m), abs(estimate.offset.y_m))
+        return _LOWEST_M < estimate.gap_m < self._from_m + _ABOVE_M and aside_m < _ASIDE_M
 
     def _may_be_another_box(self, track: Track, status: Status | None) -> bool:
         """A person takes the spreader wherever they like, and only sight or touch shows that it stayed with one box."""
@@ -75,24 +101,24 @@ class Identity:
         pressed, self._pressed = status.number_override and not self._pressed, status.number_override
         if not status.number_expected:
             # The button's bit is not sent either, so it cannot be known to be free.
-            self._characters, self._expected, self._overridden, self._pressed = {}, None, False, True
+            self._characters, self._expected, self._box.overridden, self._pressed = {}, None, False, True
             return
         character = chr(status.number_character).upper()
         character = character if character.isascii() and character.isalnum() else _UNSENT
         if self._characters.setdefault(status.number_place, character) != character:
-            self._characters, self._overridden = {status.number_place: character}, False
+            self._characters, self._box.overridden = {status.number_place: character}, False
         self._expected = "".join(self._characters.get(place, _UNSENT) for place in range(NUMBER_LENGTH))
-        self._overridden |= pressed and self._since_s < math.inf
+        self._box.overridden |= pressed and self._box.since_s < math.inf
 
     def _verdict(self, now_s: float) -> Verdict:
-        number = self._finding.number if self._finding else None
+        number = self._box.finding.number if self._box.finding else None
         if self._expected is None:
             return Verdict.NOT_ASKED
         if number == self._expected:
             return Verdict.MATCH
-        if self._overridden:
+        if self._box.overridden:
             return Verdict.OVERRIDDEN
-        overdue = now_s - self._since_s > self._read_within_s
+        overdue = now_s - self._box.readable_s > self._read_within_s
         if number and (overdue or _UNSENT not in self._expected):
             return Verdict.MISMATCH
         return Verdict.UNREAD if overdue else Verdict.PENDING

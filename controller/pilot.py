@@ -101,7 +101,7 @@ class Pilot:
             cue = described(command, status, self._supervisor.sinking, estimate.swings if estimate else ())
         elif senses and task:
             adviser = self._adviser = self._adviser or Adviser(task.settings, task.size_ft)
-            cue = adviser.step(senses, status, state, inputs, identity.allows_locking)
+            cue = adviser.step(senses, status, state, inputs, identity.floor_m)
             x, y, yaw = cue.arrows
             command = replace(command, advice=cue.advice, arrow_x=x, arrow_y=y, arrow_yaw=yaw)
             notices = (adviser.withheld, *notices) if adviser.withheld else notices
@@ -144,6 +144,7 @@ class Pilot:
             hoist_mps = -settings.drop_mps
         elif state is State.DESCEND and estimate:
             floor_m = senses.room.floor_m if plan.may_lower else estimate.gap_m
+            floor_m = max(floor_m, min(estimate.gap_m, self._supervisor.identity.floor_m))
             hoist_mps = hoist.approach_mps(settings, estimate, floor_m, status.hoist_mps)
         elif state is State.LAND and estimate:
             hoist_mps = -settings.drop_mps if track.load else hoist.drop_mps(settings, estimate.gap_m)

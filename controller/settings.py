@@ -57,6 +57,7 @@ class PilotSettings(Settings):
     hidden_below_m: Metres = Field(default=0.25, description="The spreader hides the holes below this height")
     hover_m: Metres = Field(default=0.32, description="The height at which it waits to drop")
     retreat_m: Metres = Field(default=1.0, description="The height to which it lifts after a miss")
+    number_from_m: PositiveFloat = Field(default=3.5, description="The height at which it waits for an expected number")
     drop_mps: float = Field(default=0.24, gt=0, lt=0.3, description="The speed of the drop")
 
     # Errors are at the worst corner. The drop gate starts tight and opens towards its widest as the pilot waits.

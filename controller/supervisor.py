@@ -184,8 +184,8 @@ class Supervisor:
         if notice and state is State.LAND:
             yield Notice(Event.NUMBER_CHANGED)
         elif notice and state in (State.ALIGN, State.DESCEND, State.HOLD):
-            # Waiting for a person spends none of the time that the landing has.
-            self._started_s = self._trying_since_s = self._now_s
+            if notice.action is Action.HOLD:  # waiting for a person spends none of the time that the landing has
+                self._started_s = self._trying_since_s = self._now_s
             yield notice
 
     def _would_swing(self, status: Status, senses: Senses) -> bool:
@@ -245,7 +245,7 @@ class Supervisor:
                 return track.settled
             case State.ALIGN:
                 error_mm = track.estimate.offset.corner_error_m * 1000 if track.estimate else math.inf
-                return self._auto and self.identity.allows_locking and error_mm < self._settings.descend_within_mm
+                return self._auto and error_mm < self._settings.descend_within_mm
             case State.DESCEND:
                 gauged = senses.gauge.ready or not senses.close_set
                 free = self._hovering(track) and gauged and not senses.room.floor_m and not self.giving_up

@@ -17,7 +17,7 @@ from cranepilot.core.transforms import apply, invert, yaw_of
 from cranepilot.hal.messages import Advice, Locks, State
 from cranepilot.sim.campaign.campaign import Campaign
 from cranepilot.sim.driver import DriverSettings
-from cranepilot.sim.hands import Hands, Levers
+from cranepilot.sim.hands import NOTCHES, Hands, Levers
 from cranepilot.sim.move import run_move
 from cranepilot.sim.scenario import BUILT_IN, Scenario
 from cranepilot.sim.sensors import modelled_sensors
@@ -76,6 +76,12 @@ def test_a_driver_who_obeys_the_lamps_lands_calmly_and_aligned_is_true(changes):
         assert tick.offset or not (cue.settle or any(cue.arrows) or cue.advice in (Advice.LOWER, Advice.ALIGNED))
         if cue.advice is Advice.ALIGNED:
             assert (np.abs(apply(truth, holes_m) - holes_m)[:, :2] < [0.05, 0.025]).all()
+
+
+def test_a_first_notch_twice_as_fast_as_its_setting_is_learnt(monkeypatch):
+    monkeypatch.setattr("cranepilot.sim.hands.NOTCHES", ((0.0, 0.06, 0.2),) * 2 + NOTCHES[2:])
+    result, _, _ = watch(BUILT_IN["advisory"].model_copy(update={"time_limit_s": 40}), 41)
+    assert (result.outcome, result.attempts) == ("done", 1)
 
 
 def test_move_points_to_where_it_will_settle_and_arrows_stay_long_enough_to_follow():
