@@ -10,7 +10,7 @@ install = if command -v apt-get >/dev/null && ! dpkg -s $(1) >/dev/null 2>&1; th
 # The version that the shipped networks were trained with. Any later one will do.
 TORCH ?= torch==2.13.0
 
-.PHONY: demo test lint detector rim system mediamtx
+.PHONY: demo test lint detector rim damage system mediamtx
 
 demo: .venv/.runtime
 	$(BIN)/cranepilot demo
@@ -31,8 +31,8 @@ lint: .venv/.development
 
 # Rebuild a shipped network into runs/models. DATA holds the real photographs: see docs/training.md.
 TRAIN = $(BIN)/cranepilot train --preset shipped --network $@ --out runs/models runs/rendered
-ifneq ($(filter detector rim,$(MAKECMDGOALS)),)
-REAL := $(or $(DATA),$(error give DATA=FOLDER, the folder that holds apertures, roofs and numbers))
+ifneq ($(filter detector rim damage,$(MAKECMDGOALS)),)
+REAL := $(or $(DATA),$(error give DATA=FOLDER, the folder that holds apertures, roofs, numbers and damage))
 endif
 
 detector: runs/rendered/.complete
@@ -40,6 +40,11 @@ detector: runs/rendered/.complete
 
 rim: runs/rendered/.complete
 	$(TRAIN) "$(REAL)/apertures" "$(REAL)/roofs" "$(REAL)/numbers" --steps 17000
+
+# The rendered frames show lockholes and sound roofs, which are not damage.
+damage: | .venv/.development
+	$(BIN)/cranepilot synth --rig corners --count 50 --out runs/sound
+	$(BIN)/cranepilot train --preset shipped --network $@ --out runs/models "$(REAL)/damage" runs/sound --steps 6000
 
 runs/rendered/.complete: | .venv/.development
 	$(BIN)/cranepilot synth --out $(@D) --count 30000

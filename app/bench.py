@@ -11,6 +11,7 @@ import numpy as np
 
 from cranepilot.app.bench_recording import recording_figures
 from cranepilot.app.calibration.bench import opencv_focal_px, our_focal_px, rendered_boards
+from cranepilot.app.damage_bench import damage_timings
 from cranepilot.app.wiring import can_train, inference_threads
 from cranepilot.core.errors import InputError
 from cranepilot.hal.cameras.frame import StillFrame, whole
@@ -50,6 +51,7 @@ class Figure:
 def run_bench(models: Path | None) -> Iterator[Figure]:
     yield from _vision(models)
     yield from _calibration()
+    yield from (Figure(name, _median_ms(work, [()], 15), "ms") for name, work in damage_timings(models))
     yield from (Figure(*figure) for figure in recording_figures(Networks(models)))
     for name, sensors, runs in (("cameras", camera_sensors, 4), ("the sensor model", modelled_sensors, 16)):
         networks = Networks(models)

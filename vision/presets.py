@@ -44,6 +44,7 @@ class DetectorPreset(Settings):
     most_overlap: float = 0.5  # the IoU above which the weaker of two boxes of a class is suppressed
     cell_px: int  # half the side of a training picture, which is a quarter of a mosaic
     batch: int
+    rate: float = 0.01  # the share of its length that a filter moves in a step, at first
     augmentation: Augmentation = Augmentation()
     hole_range_px: tuple[float, float] = (6.5, 48)  # the lockhole sizes that it is trained to see
     knows_inboard: bool = False
@@ -88,7 +89,7 @@ _DAMAGE = DetectorPreset(
     least_score=0.25,
     input_px=416,
     cell_px=208,
-    batch=16,
+    batch=8,
     augmentation=Augmentation(mosaic_share=0.2, zoom=(0.85, 1.6), stretch=0.15, turn_share=0.25),
 )
 _NUMBER = DetectorPreset(
@@ -117,7 +118,9 @@ PRESETS: dict[str, dict[Job, DetectorPreset | RimPreset]] = {
         ),
         "rim": RimPreset(channels=(16, 32, 64, 96), input_px=64, stride=2, batch=48),
         "number": _vary(_NUMBER, backbone="mobilenetv4", pretrained=True, neck_channels=48),
-        "damage": _vary(_DAMAGE, backbone="dinov2", pretrained=True, input_px=448, cell_px=224),
+        "damage": _vary(
+            _DAMAGE, backbone="dinov2", pretrained=True, neck_channels=32, input_px=448, cell_px=224, rate=0.035
+        ),
     },
     "paper": {
         "detector": DetectorPreset(
@@ -144,5 +147,9 @@ PRESETS: dict[str, dict[Job, DetectorPreset | RimPreset]] = {
         "number": _vary(_NUMBER, **_TINY, input_px=192, cell_px=64),
         "damage": _vary(_DAMAGE, **_TINY, input_px=128, cell_px=64),
     },
-    "imagenet": {"damage": _vary(_DAMAGE, backbone="mobilenetv4", pretrained=True, input_px=320, cell_px=160)},
+    "imagenet": {
+        "damage": _vary(
+            _DAMAGE, backbone="mobilenetv4", pretrained=True, neck_channels=32, input_px=320, cell_px=160, rate=0.02
+        )
+    },
 }

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from cranepilot.core.arrays import Image
+from cranepilot.core.errors import InputError
 from cranepilot.vision.boxes import overlaps, size_of
 from cranepilot.vision.detector import Detector, Found
 
@@ -17,6 +18,8 @@ _TILE_PX = 640  # the size of the photographs that the shipped model learnt from
 _MOST_TILE_PX = 800
 _TILE_OVERLAP = 0.2
 _SCALE_RATIO = 3
+_MOST_ASPECT = 2  # a window is stretched to a square, so a long strip is never taken whole
+_MOST_SIDE_PX = 50_000
 _EDGE_SHARE = 0.01  # of a tile: a box that ends this near its edge was cut by it
 _SAME_IOU = 0.3  # of boxes from different looks at one piece of damage
 
@@ -47,11 +50,11 @@ class DamageFinder:
 
 def tiles(width_px: int, height_px: int) -> Iterator[tuple[int, int, int, int]]:
     """Overlapping windows at each scale, from about the training photographs' size up to the whole picture."""
-    longer_px = max(width_px, height_px)
-    sides_px = [longer_px]
-    if longer_px > _MOST_TILE_PX:
-        scales = math.ceil(math.log(longer_px / _TILE_PX, _SCALE_RATIO) - 1e-9)
-        sides_px = np.geomspace(longer_px, _TILE_PX, scales + 1).round().astype(int).tolist()
+    if (longer_px := max(width_px, height_px)) > _MOST_SIDE_PX:
+        raise InputError(f"a picture of {width_px} × {height_px} px is longer than {_MOST_SIDE_PX} px; cut it up")
+    widest_px = min(longer_px, max(_MOST_ASPECT * min(width_px, height_px), _TILE_PX))
+    scales = math.ceil(math.log(widest_px / _TILE_PX, _SCALE_RATIO) - 1e-9) if widest_px > _MOST_TILE_PX else 0
+    sides_px = np.geomspace(widest_px, _TILE_PX, scales + 1).round().astype(int).tolist()
     for side_px in sides_px:
         for (x0, x1), (y0, y1) in product(_spans(width_px, side_px), _spans(height_px, side_px)):
             yield x0, y0, x1, y1

@@ -11,7 +11,7 @@ from torch.nn import functional
 
 CHANNELS = 384
 _TOKEN_PX = 28  # a patch of 14 px, in the picture at half size
-TAPS = (4, 8, 11, 12)  # the layers whose tokens the neck reads
+TAPS = (4, 8, 11)  # the layers whose tokens the neck reads; the twelfth does not fit in the time or the size
 _PREFIX = "dinov2."
 IMAGES, TOKENS = "images", f"{_PREFIX}tokens"
 _HEADS = 6

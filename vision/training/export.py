@@ -79,7 +79,7 @@ def load_weights(network: nn.Module, path: Path, classes: tuple[str, ...] = (), 
         ours = [*range(EXTRAS.start), *(EXTRAS.start + classes.index(name) for name in classes if name in known)]
         theirs = [*range(EXTRAS.start), *(EXTRAS.start + known.index(name) for name in classes if name in known)]
         for name, weight in network.state_dict().items():
-            if re.fullmatch(r".*head(s\.\d)?\.1\.(weight|bias)", name):
+            if re.fullmatch(r"(\w+_head\.1|heads\.\d(\.1)?)\.(weight|bias)", name):
                 new, old = (tensor.unflatten(0, (ANCHORS_PER_HEAD, -1)) for tensor in (weight, stored[name]))
                 new[:, ours] = old[:, theirs]
                 stored[name] = weight

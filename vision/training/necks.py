@@ -8,7 +8,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from cranepilot.vision.training import dinov2
-from cranepilot.vision.training.blocks import convolution, darknet, inverted
+from cranepilot.vision.training.blocks import Residual, convolution, darknet
+
+_DROPPED_SHARE = 0.25
 
 
 def _alternating(inputs: int, channels: int, count: int) -> nn.Sequential:
@@ -60,21 +62,29 @@ class TokenNeck(nn.Module):
 
     def __init__(self, fine: int) -> None:
         super().__init__()
-        wide, pixels = 2 * fine, fine // 2
+        wide = 3 * fine
         self.channels = fine, wide, wide
-        self.enter = nn.Sequential(
-            convolution(len(dinov2.TAPS) * dinov2.CHANNELS, wide, kernel=1), inverted(wide, 2 * wide, wide, 3, 0)
-        )
-        self.coarse = nn.Sequential(inverted(wide, 2 * wide, wide, 0, 3, 2), inverted(wide, 2 * wide, wide, 5, 3))
-        self.middle = inverted(wide, 2 * wide, wide, 5, 0)
+        tokens = len(dinov2.TAPS) * dinov2.CHANNELS
+        self.enter = nn.Sequential(convolution(tokens, wide, kernel=1), _refining(wide, wide // 2))
+        self.coarse = nn.Sequential(convolution(wide, wide, stride=2), _refining(wide, wide), _refining(wide, wide))
+        self.middle = _refining(wide, 2 * fine)
         self.pixels = nn.Sequential(
-            nn.Conv2d(3, 16, 7, 7, bias=False), nn.BatchNorm2d(16), nn.ReLU(), convolution(16, pixels, 4, 2)
+            nn.Conv2d(3, 16, 7, 7, bias=False), nn.BatchNorm2d(16), nn.ReLU(), convolution(16, fine, 4, stride=2)
         )
-        self.spread = nn.Sequential(convolution(wide, 4 * pixels, kernel=1), nn.PixelShuffle(2))
-        self.fine = nn.Sequential(convolution(fine, fine), inverted(fine, 2 * fine, fine, 5, 0))
+        self.spread = nn.Sequential(convolution(wide, 4 * fine, kernel=1), nn.PixelShuffle(2))
+        self.fine = nn.Sequential(convolution(fine, fine), _refining(fine, fine))
 
     def forward(self, images: Tensor, tokens: Tensor) -> list[Tensor]:
-        entered = self.enter(tokens.float())
+        # The same tokens are shown several times, and would be learnt by heart.
+        entered = self.enter(functional.dropout2d(tokens.float(), _DROPPED_SHARE, self.training, inplace=True))
         coarse = self.coarse(entered)
         middle = self.middle(entered + _doubled(coarse))
-        return [self.fine(torch.cat([self.pixels(images), self.spread(middle)], dim=1)), middle, coarse]
+        return [self.fine(self.pixels(images) + self.spread(middle)), middle, coarse]
+
+
+def _refining(channels: int, within: int) -> Residual:
+    block = Residual(convolution(channels, within), nn.Conv2d(within, channels, 1, bias=False))
+    norm = nn.BatchNorm2d(channels, momentum=0.05)
+    nn.init.constant_(norm.weight, 0.2)  # so that untrained blocks do not drown the tokens
+    block.append(norm)
+    return block

@@ -28,7 +28,7 @@ from cranepilot.vision.training.pictures import Pictures
 from cranepilot.vision.training.samples import DetectorBatch, Pool, RimBatch, detector_batch, rim_batch
 
 _CHECKPOINT_EVERY_S = 60
-_FRESH_RATE, _FINE_TUNING_RATE = 0.01, 0.005
+_RIM_RATE, _FINE_TUNING_SHARE = 0.01, 0.5
 
 Report = Callable[[int, str], None]
 
@@ -79,14 +79,16 @@ def train(run: Run, sets: Sequence[Sequence[LabelledImage]], out: Path, report: 
         optimiser.restore(saved["optimiser"])
         done = saved["steps"]
 
+    rate = (preset.rate if isinstance(preset, DetectorPreset) else _RIM_RATE) * (_FINE_TUNING_SHARE if run.start else 1)
     saved_s, figure = time.monotonic(), None
     for step in range(done, run.steps):
+        torch.manual_seed(run.seed + step)  # so that dropout resumes as it would have gone on
         loss, latest = _loss(network, preset, batches(step), device)
         network.zero_grad()
         loss.backward()  # type: ignore[no-untyped-call]
         nn.utils.clip_grad_norm_(network.parameters(), 5.0, foreach=True)
         warmth = min(1, (step + 1) / min(100, run.steps / 10))
-        optimiser.step((_FINE_TUNING_RATE if run.start else _FRESH_RATE) * warmth * (1 - step / run.steps) ** 1.3)
+        optimiser.step(rate * warmth * (1 - step / run.steps) ** 1.3)
         if time.monotonic() - saved_s > _CHECKPOINT_EVERY_S or step + 1 == run.steps:
             state = {
                 "identity": identity,

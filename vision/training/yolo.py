@@ -11,11 +11,16 @@ from cranepilot.vision.training.blocks import CspBlock, darknet
 from cranepilot.vision.training.necks import PyramidNeck, TokenNeck
 
 
-def _head(inputs: int, channels: int, fields: int, kernel: int = 3) -> nn.Sequential:
-    last = nn.Conv2d(channels, ANCHORS_PER_HEAD * fields, 1)
-    assert last.bias is not None
-    nn.init.constant_(last.bias.data[SCORE::fields], -5.0)  # nearly every cell is empty
-    return nn.Sequential(darknet(inputs, channels, kernel), last)
+def _output(inputs: int, fields: int) -> nn.Conv2d:
+    output = nn.Conv2d(inputs, ANCHORS_PER_HEAD * fields, 1)
+    assert output.bias is not None
+    nn.init.constant_(output.bias.data[SCORE::fields], -5.0)  # nearly every cell is empty
+    return output
+
+
+def _head(inputs: int, channels: int, fields: int) -> nn.Sequential:
+    output = _output(channels, fields)
+    return nn.Sequential(darknet(inputs, channels), output)
 
 
 class YoloV4Tiny(nn.Module):
@@ -63,7 +68,10 @@ class TokenYolo(nn.Module):
     def __init__(self, preset: DetectorPreset) -> None:
         super().__init__()
         self.neck = TokenNeck(preset.neck_channels)
-        self.heads = nn.ModuleList(_head(own, own, preset.fields, kernel=1) for own in self.neck.channels)
+        self.heads = nn.ModuleList(_output(own, preset.fields) for own in self.neck.channels)
+        for name, weight in self.heads.named_parameters():
+            if name.endswith("weight"):
+                weight.data *= 0.3  # the neck's maps are sums, so larger than a batch norm's
 
     def forward(self, images: Tensor, tokens: Tensor) -> tuple[Tensor, ...]:
         return tuple(head(own) for head, own in zip(self.heads, self.neck(images, tokens), strict=True))
