@@ -59,8 +59,11 @@ class Moves:
     def cut(self, take: Take) -> Iterator[tuple[Reel, Take]]:
         tick, before, now_s = take.tick, self._before, take.tick.time_s
         anew = before is not None and begins_anew(before, tick)
-        if self.reel and (self._is_over(self.reel, now_s) or (anew and self._auto)):
+        too_long = self.reel is not None and self._is_too_long(self.reel, now_s)
+        if self.reel and (too_long or self._is_over(now_s) or (anew and self._auto)):
             self.reel.ended, self.reel = True, None
+        if too_long:  # the next file goes straight on, or its lead-in alone might be too long
+            self._recent.clear()
         self._remember(take, anew)
         still_s = 0.0 if self._auto else self._still_s(tick)
         active = self._is_active(tick, anew) and still_s < _ASLEEP_AFTER_S
@@ -82,9 +85,11 @@ class Moves:
         ended_before = self._before is not None and self._before.state in FINAL and not anew
         return tick.state is not State.IDLE and not ended_before and not is_shutting_down(tick)
 
-    def _is_over(self, reel: Reel, now_s: float) -> bool:
-        quiet = now_s - self._active_s > (_ENDING_S if self._auto else _NO_OFFSET_S)
-        return quiet or now_s - reel.began_s > _LONGEST_S or reel.size_bytes > self._most_bytes
+    def _is_over(self, now_s: float) -> bool:
+        return now_s - self._active_s > (_ENDING_S if self._auto else _NO_OFFSET_S)
+
+    def _is_too_long(self, reel: Reel, now_s: float) -> bool:
+        return now_s - reel.began_s > _LONGEST_S or reel.size_bytes > self._most_bytes
 
     def _went_wrong(self, tick: Tick) -> bool:
         before = self._before
@@ -111,7 +116,7 @@ class Moves:
         if first.mark.start and not self._skipped:
             return [first, *rest]
         takes = [first._replace(mark=replace(first.mark, start=first.mark.start or Start.SERVICE)), *rest]
-        reel.joined = not self._auto or any(take.tick.state is not State.IDLE for take in takes[:-1])
+        reel.joined = not self._auto or first.tick.state is not State.IDLE
         return takes if reel.joined else [*map(leading_in, takes[:-1]), takes[-1]]
 
     def _still_s(self, tick: Tick) -> float:

@@ -56,6 +56,7 @@ class Scribe:
     def put(self, reel: Reel, take: Take, epoch_ns: int) -> None:
         self._newest, size_bytes = reel, take.pixel_bytes
         while not self._real_time and self._is_crowded(size_bytes) and self._is_working():
+            self._wake.set()
             time.sleep(_AFTER_TICK_S)  # a simulated world can wait
         if len(self._queue) >= _MOST_TICKS:
             reel.lost_ticks += 1

@@ -120,14 +120,19 @@ def test_old_good_moves_go_first_and_others_files_never(crane, stocked, monkeypa
     assert names(stocked) == ["0 good", "1 good", *left, "7 good", "worth-keeping.mcap"]
 
 
-def test_a_move_larger_than_the_budget_is_cut_up_to_fit(crane, tmp_path, monkeypatch):
+def test_a_move_larger_than_the_budget_is_cut_up_to_fit(crane, tmp_path, monkeypatch, networks):
     monkeypatch.setattr(scribe, "_MOST_TICKS", 10)  # so that the writer keeps up, as in real time
     with crane(MoveFolder(tmp_path, 100_000)) as running:
         running.wait(0.1)
-        for _ in range(2):
-            running.move()
-            running.wait(0.2)
+        running.move()
     assert 0 < sum(path.stat().st_size for path in tmp_path.iterdir()) <= 110_000
+    times_s = [tick.time_s for tick in running.ticks]
+    kept_s = []
+    for path in sorted(tmp_path.iterdir()):
+        with Recording(path) as recording:
+            kept_s += [moment.tick.time_s for moment in recording]
+            assert check(recording, networks, MpcPlanner).differences == 0
+    assert kept_s == times_s[-len(kept_s) :]
 
 
 def test_the_folder_is_the_given_one_or_systemds_or_beside_the_settings(tmp_path, monkeypatch):
