@@ -35,7 +35,7 @@ const link = new Link({
     if (view.replay) transport.draw(view);
     const source = [view.simulation && "Simulation", view.replay && "Replay", view.paused && "Paused"].filter(Boolean);
     show($("#source"), source.length);
-    write($("#source"), source.map(say).join(" · "));
+    write($("#source"), source.map(say).join("\n"));
     $("#hud").className = view.guidance?.quality ?? "";
     drawCorners(view, bitmaps);
     drawHeader(view);

@@ -4,7 +4,7 @@ import { say } from "./words.js";
 
 const TICKS_MM = [100, 400];
 const MOST_TURN_DEG = 12;
-const magnified = (mm) => Math.max(-82, Math.min(82, 17 * Math.asinh(mm / 18)));
+const magnified = (mm) => Math.max(-82, Math.min(82, 15 * Math.asinh(mm / 18)));
 // An offset is the way to the container, so the spreader is on the other side.
 const place = ([right, forward]) => [-magnified(right), magnified(forward)];
 const corners = (x, y) => [[-x, -y], [x, -y], [x, y], [-x, y]];
@@ -14,7 +14,7 @@ let shape = "";
 
 function drawContainer(boxMm, zoneMm) {
   const lengthwise = boxMm[0] > boxMm[1];
-  const [x, y] = lengthwise ? [132, 42] : [42, 72];
+  const [x, y] = lengthwise ? [132, 40] : [40, 66];
   const ribs = [];
   for (let along = 14 - Math.max(x, y); along < Math.max(x, y) - 12; along += 9) {
     ribs.push(lengthwise ? `M${along} ${7 - y}V${y - 7}` : `M${7 - x} ${along}H${x - 7}`);

@@ -47,9 +47,9 @@ export function drawInspection({ inspection, guidance }) {
   const { number, unconfirmed, verdict, wrong, damage, picture } = inspection;
   holder.classList.toggle("bad", wrong);
   const read = number ?? (unconfirmed ? `${unconfirmed}? ${say("Unconfirmed")}` : say("No number"));
-  write($("b", holder), verdict && !unconfirmed ? `${read} · ${say(verdict)}` : read);
+  write($("b", holder), read);
   const found = damage.map(([label, count]) => `${say(label)} × ${count}`).join(", ");
-  write($("p", holder), found || (picture ? say("No damage found") : ""));
+  write($("p", holder), [say(verdict), found || (picture && say("No damage found"))].filter(Boolean).join(" · "));
 }
 
 export function drawNotice({ notices: [notice] }) {

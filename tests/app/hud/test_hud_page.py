@@ -225,7 +225,7 @@ def test_the_inspection_is_shown_and_its_photograph_is_large_only_with_no_offset
     notices = (Notice(Event.WRONG_NUMBER, "MSCU4837917 ≠ TCLU1186731"),)
     with Crane(view_of(sighted[0], inspection=found, notices=notices)).running() as crane:
         page.goto(crane.hud.url)
-        expect(page.locator("#inspection.bad div")).to_have_text("MSCU4837917 · Not the job'sdent × 2")
+        expect(page.locator("#inspection.bad div")).to_have_text("MSCU4837917Not the job's · dent × 2")
         expect(page.locator("#inspection img")).to_have_js_property("naturalWidth", 480)
         expect(page.locator("#photo")).to_have_attribute("hidden", "")
         screenshots("inspection")
