@@ -18,6 +18,7 @@ _PLAIN = {
     "model_type": "should hold keys and values",
     "bool_parsing": "should be true or false",
     "string_type": "should be text; put it in quotes",
+    "string_too_short": "empty; give it a value",
     "finite_number": "should be a number; give a finite one",
     "int_from_float": "should be a whole number",
 }
@@ -68,6 +69,8 @@ def syntax_cure(text: str, error: str) -> str:
     found = _KEY_AND_VALUE.match(lines[int(number[1]) - 1 if number else -1])
     if not found:
         return ""
+    if "\N{NO-BREAK SPACE}" in found[0]:
+        return f"; {found[1]}: its line has a no-break space, so type its spaces again"
     if "overwrite" in error:
         return f"; {found[1]}: it is given twice in one table, so remove one"
     value = found[2].partition(" #")[0].strip()

@@ -101,7 +101,9 @@ def matrix_keys(matrix: Floats) -> dict[str, object]:
 def _opencv_content(text: str, path: Path) -> dict[str, object]:
     """YAML, XML or JSON, under the names that OpenCV's samples use, in camera_info's terms."""
     try:
-        storage = cv2.FileStorage(text.lstrip(), cv2.FILE_STORAGE_READ | cv2.FILE_STORAGE_MEMORY)
+        storage = cv2.FileStorage(
+            "\n".join(text.lstrip().splitlines()), cv2.FILE_STORAGE_READ | cv2.FILE_STORAGE_MEMORY
+        )
         matrix, distortion, size, width, height, fisheye = (
             _numbers(storage, names)
             for names in (
@@ -114,7 +116,7 @@ def _opencv_content(text: str, path: Path) -> dict[str, object]:
             )
         )
         model = storage.getNode("distortion_model").string()
-    except (cv2.error, SystemError) as error:
+    except (cv2.error, SystemError, ValueError) as error:
         raise InputError(f"{path}: OpenCV cannot read it; save it again with cv::FileStorage") from error
     if any(distortion[8:]):
         raise InputError(f"{path}: distortion_coefficients: it has prism or tilt terms; calibrate again without them")
@@ -133,5 +135,7 @@ def _numbers(storage: cv2.FileStorage, names: tuple[str, ...]) -> list[float]:
     for node in map(storage.getNode, names):
         if not node.empty():
             values = node.getNode("data") if node.isMap() else node
-            return [values.at(i).real() for i in range(values.size())] if values.isSeq() else [values.real()]
+            items = map(values.at, range(values.size())) if values.isSeq() else [values]
+            # Asked for a number, a node of any other kind gives the largest float.
+            return [item.real() if item.isReal() or item.isInt() else float(item.string()) for item in items]
     return []

@@ -83,6 +83,7 @@ def test_files_as_windows_saves_them_mean_the_same(tmp_path):
         ('mode = "advisory"', "mode = “advisory”", "mode: use straight quotes"),
         ('"rig.toml"', r'"C:\Users\rig.toml"', "rig: in a path, write /"),
         ('source = "', "source = ", "source: put text in quotes"),
+        ("source = ", "source =\xa0", "source: its line has a no-break space"),
         ("source =", "url =", "url: unknown key"),
     ],
 )

@@ -78,13 +78,20 @@ def test_opencvs_own_files_are_read(tmp_path, model, suffix):
         ({"K": np.array([[4.2, 0, 640], [0, 4.2, 360], [0, 0, 1]])}, "give it in pixels"),
         ({"K": np.array([[800.0, 9, 640], [0, 800, 360], [0, 0, 1]])}, "skew"),
         ({"image_width": 640}, "outside the picture"),
-        ({"K": "none"}, "camera_matrix"),
+        ({"K": "none"}, "OpenCV cannot read it"),
     ],
 )
 def test_a_doubtful_file_is_refused(tmp_path, change, words):
     keys = {"image_width": 1280, "image_height": 720, "K": LENSES["plumb_bob"].matrix, "D": np.zeros((1, 5))}
     with pytest.raises(InputError, match=words):
         read_lens(saved_by_opencv(tmp_path / "a.yml", **keys | change))
+
+
+def test_quoted_numbers_in_an_opencv_file_are_numbers(tmp_path):
+    text = '%YAML:1.0\nimage_size: ["1280", 720]\nK: [800, 0, 640, 0, 800, 360, 0, 0, 1]\nD: ["-0.1", 0, 0, 0, 0]\n'
+    (tmp_path / "a.yml").write_text(text)
+    lens = read_lens(tmp_path / "a.yml")
+    assert (lens.size_px, lens.distortion[0]) == ((1280, 720), -0.1)
 
 
 def test_a_cut_opencv_file_is_refused(tmp_path):
