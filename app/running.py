@@ -32,7 +32,7 @@ from cranepilot.hal.messages import Command, State
 from cranepilot.vision.lockholes.background import BackgroundSearch
 from cranepilot.vision.lockholes.networks import Networks
 from cranepilot.vision.lockholes.tracker import LockholeTracker
-from cranepilot.vision.rig import BUILT_IN_RIGS
+from cranepilot.vision.rig import BUILT_IN_RIGS, has_shipped_lens
 
 _LAST_TICKS = 3  # the stop is sent this often, in case a cycle is lost
 _WATCHDOG_TICKS = 5
@@ -79,6 +79,8 @@ def run_crane(config: Config, journal: Journal, should_stop: Callable[[], bool],
         if settings.rig in BUILT_IN_RIGS:
             text = f"The built-in rig {settings.rig} is the simulator's calibration. On a crane, give your own rig file"
             journal.say("warning", text)
+        elif any(camera.is_rough or has_shipped_lens(camera) for camera in rig.values()):
+            journal.say("warning", "The rig has a rough mount or a stand-in lens. `cranepilot doctor` says which")
         if page:
             page.open(serving, journal)
         systemd.notify("READY=1")

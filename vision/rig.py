@@ -147,3 +147,21 @@ def load_rig(name_or_file: str | Path) -> Rig:
         )
         for entry in read_toml(_RigFile, path).camera
     }
+
+
+def has_shipped_lens(camera: RigCamera) -> bool:
+    """No real lens matches one to the last digit, so it is a copy that was never calibrated."""
+    lens = camera.lens
+    return any(
+        np.array_equal(lens.matrix, other.lens.matrix) and np.array_equal(lens.distortion, other.lens.distortion)
+        for other in _shipped_cameras()
+    )
+
+
+def has_shipped_mount(camera: RigCamera) -> bool:
+    return any(np.allclose(camera.mount_from_camera, one.mount_from_camera, 0, 1e-6) for one in _shipped_cameras())
+
+
+@cache
+def _shipped_cameras() -> list[RigCamera]:
+    return [camera for name in BUILT_IN_RIGS for camera in load_rig(name).values()]

@@ -67,6 +67,9 @@ class MoveFolder:
         began = datetime.fromtimestamp(began_ns / 1e9, UTC)
         return FileIO(self.path / f"move-{shelf.last_number + 1:06}-{began:%Y%m%dT%H%M%SZ}-unfinished.mcap", "x")
 
+    def kept_bytes(self) -> int:
+        return Shelf(self.path, _MOVE_NAME, self.budget_bytes).size_bytes if self.path.is_dir() else 0
+
     def make_room(self, size_bytes: int) -> None:
         if self._shelf:
             self._shelf.make_room(size_bytes)

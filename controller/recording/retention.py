@@ -43,16 +43,16 @@ class Shelf:
                     number = int(parts.get("number", 0))  # unlike a date, it survives a step of the clock
                     self.last_number = max(self.last_number, number)
                     kept.append(_Kept(not parts.get("good"), number or facts.st_mtime, facts.st_size, Path(entry)))
-        self._kept, self._size_bytes = deque(sorted(kept)), sum(each.size_bytes for each in kept)
+        self._kept, self.size_bytes = deque(sorted(kept)), sum(each.size_bytes for each in kept)
 
     def make_room(self, more_bytes: int) -> None:
         """Old good moves go first. Only they give way to others' files on a disk that is filling up."""
         while self._kept and (
-            self._size_bytes + more_bytes > self._budget_bytes
+            self.size_bytes + more_bytes > self._budget_bytes
             or (not self._kept[0].precious and shutil.disk_usage(self._folder).free < _LEFT_FREE_BYTES)
         ):
             oldest = self._kept.popleft()
-            self._size_bytes -= oldest.size_bytes
+            self.size_bytes -= oldest.size_bytes
             with suppress(FileNotFoundError, PermissionError):
                 if is_ours(oldest.path):
                     oldest.path.unlink()

@@ -25,6 +25,13 @@ def problems_by_camera(text: str, names: Iterable[str]) -> dict[str, str]:
     return dict(zip(parts[1::2], parts[2::2], strict=True))
 
 
+def size_problem(size_px: tuple[int, int], calibrated_px: tuple[int, int]) -> str:
+    if size_px == calibrated_px:
+        return ""
+    got, wanted = ("{} × {}".format(*size) for size in (size_px, calibrated_px))
+    return f"the picture is {got} but the calibration is for {wanted}; set the camera to that, or calibrate again"
+
+
 class CheckedCamera:
     def __init__(
         self,
@@ -70,9 +77,6 @@ class CheckedCamera:
         return frame if live and not self._verdict else None
 
     def _misfit(self, frame: Frame, now_s: float) -> str:
-        if frame.size_px != self._size_px:
-            got, wanted = ("{} × {}".format(*size) for size in (frame.size_px, self._size_px))
-            return (
-                f"the picture is {got} but the calibration is for {wanted}; set the camera to that, or calibrate again"
-            )
+        if problem := size_problem(frame.size_px, self._size_px):
+            return problem
         return LATE if now_s - frame.time_s > self._settings.delay_s + self._settings.max_late_s else ""

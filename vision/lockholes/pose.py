@@ -18,7 +18,7 @@ _SETTLED_M = 2e-4
 # A sighting further than this many of its own sigmas from the fit loses weight.
 _ROBUST_SIGMAS = 3.0
 # A third of the 25 mm from which a twistlock's cone still guides it in.
-_LANDING_SIGMA_M = 0.008
+LANDING_SIGMA_M = 0.008
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class PoseFit:
     @property
     def doubt(self) -> str:
         """Why this offset should not be landed on; empty when it may be."""
-        unsure = np.flatnonzero(self.corner_sigmas_m > _LANDING_SIGMA_M)
+        unsure = np.flatnonzero(self.corner_sigmas_m > LANDING_SIGMA_M)
         corners = " and ".join(CORNER_NAMES[corner].replace("_", " ") for corner in unsure)
         return f"too uncertain to land on at the {corners} (±{1000 * self.sigma_m:.0f} mm)" if corners else ""
 
