@@ -1,5 +1,7 @@
 import json
 import os
+import shutil
+import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -50,3 +52,43 @@ def corner_views(tmp_path_factory):
     for name, frame in frames.items():
         write_image(folder / f"{name}.png", frame.read(whole(frame)))
     return frames, {name: folder / f"{name}.png" for name in frames}
+
+
+class RtspServer:
+    """mediamtx, listening on 127.0.0.1 for RTSP over TCP and nothing else."""
+
+    login = "admin:sesame@%23+!xyzzy"
+
+    def __init__(self, program, folder):
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            self.place = f"127.0.0.1:{probe.getsockname()[1]}"
+        users = [
+            {"user": "any", "permissions": [{"action": "publish"}]},
+            {"user": "admin", "pass": "sesame@#+!xyzzy", "permissions": [{"action": "read"}]},
+        ]
+        settings = {"rtspAddress": self.place, "rtspTransports": ["tcp"], "authInternalUsers": users}
+        settings |= dict.fromkeys(("api", "metrics", "pprof", "playback", "rtmp", "hls", "webrtc", "srt"), False)
+        settings |= {"logLevel": "error", "paths": {"all_others": {}}}
+        # Newer versions serve Media over QUIC by default, and older ones refuse the key.
+        if b'json:"moq"' in Path(program).read_bytes():
+            settings["moq"] = False
+        (folder / "mediamtx.yml").write_text(json.dumps(settings))
+        self._program, self._folder = program, folder
+        self.start()
+
+    def start(self):
+        self.process = subprocess.Popen([self._program, "mediamtx.yml"], cwd=self._folder)
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+
+@pytest.fixture
+def rtsp_server(tmp_path_factory):
+    places = f"{Path(sys.executable).parent}{os.pathsep}{os.environ.get('PATH', '')}"
+    if not (program := shutil.which("mediamtx", path=places)):
+        pytest.skip("needs mediamtx: `make mediamtx` takes it from conda-forge")
+    server = RtspServer(program, tmp_path_factory.mktemp("mediamtx"))
+    yield server
+    server.kill()

@@ -1,16 +1,24 @@
 """`calibrate lens` and `stereo`, on real photographs beside OpenCV's own result."""
 
+import itertools
 import shutil
+from contextlib import nullcontext
+from types import SimpleNamespace
 
 import cv2
 import numpy as np
 import pytest
 
+from cranepilot.app.calibration import live
 from cranepilot.app.calibration.saving import check_lens_out, check_stereo_out
 from cranepilot.app.starter import write_starter
 from cranepilot.core.errors import InputError
-from cranepilot.core.transforms import invert
+from cranepilot.core.transforms import invert, transform
+from cranepilot.hal.cameras.files import read_image
+from cranepilot.sim.synth.boards import BoardStudio
 from cranepilot.vision.calibration.board import parse_board
+from cranepilot.vision.calibration.stereo import pair_names
+from cranepilot.vision.lens import Lens
 from cranepilot.vision.lens_file import read_lens
 from cranepilot.vision.rig import load_rig
 
@@ -96,3 +104,27 @@ def test_no_file_of_another_kind_is_replaced(tmp_path):
         check_stereo_out(settings, ("left", "right"))
     with pytest.raises(InputError, match="--names"):
         check_stereo_out(rig, ("left", "right"))
+
+
+def test_live_views_are_taken_once_in_each_place_where_both_cameras_see_the_board_still(tmp_path, monkeypatch):
+    board, lens = (
+        parse_board("9x6", 25),
+        Lens((640, 360), np.array([[430.0, 0, 320], [0, 430, 180], [0, 0, 1]]), np.zeros(8)),
+    )
+    studio, clock = BoardStudio(board, lens), itertools.count(0, 0.1)
+    a, b, c, d = (
+        [studio.photograph(pose), studio.photograph(transform((-0.01, 0, 0)) @ pose)]
+        for pose in itertools.islice(studio.poses(), 4)
+    )
+    half_seen = [d[0], np.zeros_like(d[1])]
+    moments = iter([a] * 5 + [b] + [half_seen] * 4 + [a] * 4 + [c] * 4 + ["the recording has ended"])
+    monkeypatch.setattr(live, "_next_greys", lambda _: next(moments))
+    monkeypatch.setattr(live, "open_reader", lambda *_: nullcontext())
+    monkeypatch.setattr(live, "time", SimpleNamespace(monotonic=lambda: next(clock)))
+    left, right = live.capture(
+        board, [live.feed_of("a", None), live.feed_of("b", None)], 9, 60, tmp_path / "kept", print
+    )
+    assert pair_names([*left], [*right]) == [("left/001", "right/001"), ("left/002", "right/002")]
+    assert np.array_equal(read_image(tmp_path / "kept" / "right" / "002.png", grey=True), c[1])
+    with pytest.raises(InputError, match="in use"):
+        live.capture(board, [], 9, 60, tmp_path / "kept", print)

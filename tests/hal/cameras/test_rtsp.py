@@ -1,61 +1,29 @@
 """Against a real server, which listens on 127.0.0.1 for RTSP over TCP and nothing else."""
 
 import itertools
-import json
 import logging
-import os
-import shutil
 import signal
-import socket
-import subprocess
-import sys
 import threading
 import time
 from contextlib import suppress
-from pathlib import Path
 
 import av
 import pytest
 
-MEDIAMTX = shutil.which("mediamtx", path=f"{Path(sys.executable).parent}{os.pathsep}{os.environ.get('PATH', '')}")
-PASSWORD = "sesame@#+!xyzzy"
-OTHER_SERVICES = ("api", "metrics", "pprof", "playback", "rtmp", "hls", "webrtc", "srt")
-
-pytestmark = pytest.mark.skipif(not MEDIAMTX, reason="needs mediamtx: `make mediamtx` takes it from conda-forge")
-
 
 class Site:
-    """mediamtx, and an H.264 camera that publishes to it whenever it is up."""
+    """An H.264 camera that publishes to the server whenever that is up."""
 
-    def __init__(self, kit, folder):
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self.place = f"127.0.0.1:{probe.getsockname()[1]}"
-        users = [
-            {"user": "any", "permissions": [{"action": "publish"}]},
-            {"user": "admin", "pass": PASSWORD, "permissions": [{"action": "read"}]},
-        ]
-        settings = {"rtspAddress": self.place, "rtspTransports": ["tcp"], "authInternalUsers": users}
-        settings |= {"logLevel": "error", "paths": {"all_others": {}}} | dict.fromkeys(OTHER_SERVICES, False)
-        # Newer versions serve Media over QUIC by default, and older ones refuse the key.
-        if b'json:"moq"' in Path(MEDIAMTX).read_bytes():
-            settings["moq"] = False
-        (folder / "mediamtx.yml").write_text(json.dumps(settings))
-        self._kit, self._folder, self._done = kit, folder, threading.Event()
+    def __init__(self, kit, server):
+        self.server, self.place, self.login = server, server.place, server.login
+        self._kit, self._done = kit, threading.Event()
         self._start_s = time.monotonic()
         self._publisher = threading.Thread(target=self._publish)
-        self.start()
         self._publisher.start()
-
-    def start(self):
-        self.server = subprocess.Popen([MEDIAMTX, "mediamtx.yml"], cwd=self._folder)
-
-    def kill(self):
-        self.server.kill()
-        self.server.wait()
 
     def close(self):
         self._done.set()
-        self.kill()
+        self.server.kill()
         self._publisher.join()
 
     def exposure_s(self, number):
@@ -74,30 +42,30 @@ class Site:
 
 
 @pytest.fixture
-def site(kit, tmp_path):
-    site = Site(kit, tmp_path)
+def site(kit, rtsp_server):
+    site = Site(kit, rtsp_server)
     yield site
     site.close()
 
 
 def test_it_outlives_a_stalled_and_a_killed_server_and_keeps_the_password(kit, site, caplog, capfd):
     caplog.set_level(logging.DEBUG)
-    camera = kit.open(f"rtsp://admin:{PASSWORD.replace('#', '%23')}@{site.place}/live?token=sesame", timeout_s=5)
+    camera = kit.open(f"rtsp://{site.login}@{site.place}/live?token=sesame", timeout_s=5)
 
     def oldest_s(count):
         frames = [kit.until(camera.latest) for _ in range(count)]
         return max(frame.delivered_s - site.exposure_s(kit.number(frame)) for frame in frames)
 
     assert oldest_s(5) < 0.6
-    site.server.send_signal(signal.SIGSTOP)
+    site.server.process.send_signal(signal.SIGSTOP)
     kit.problem(camera, "stopped coming")
     time.sleep(1)
-    site.server.send_signal(signal.SIGCONT)
+    site.server.process.send_signal(signal.SIGCONT)
     assert oldest_s(5) < 0.6
 
-    site.kill()
+    site.server.kill()
     problem = kit.problem(camera, "connection refused")
-    site.start()
+    site.server.start()
     assert oldest_s(5) < 0.6
 
     kit.close()
@@ -109,6 +77,6 @@ def test_it_outlives_a_stalled_and_a_killed_server_and_keeps_the_password(kit, s
 
 
 def test_a_wrong_password_and_a_wrong_path_are_named(kit, site, capfd):
-    said = kit.problem(kit.open(f"rtsp://admin:{PASSWORD.replace('#', '%23')}@{site.place}/other"), "no stream")
+    said = kit.problem(kit.open(f"rtsp://{site.login}@{site.place}/other"), "no stream")
     said += kit.problem(kit.open(f"rtsp://admin:sesame/ é@{site.place}/live", timeout_s=10), "refused the login")
     assert "sesame" not in said + "".join(capfd.readouterr())
