@@ -55,6 +55,9 @@ class Event(IntEnum):
     SHUTTING_DOWN = 48
     CAMERAS_LOST = 49
     NUMBER_CHANGED = 55
+    CALIBRATING = 70
+    CAMERA_KNOCKED = 71
+    CAMERA_DELAY_CHANGED = 72
 
 
 class Response(NamedTuple):
@@ -137,6 +140,11 @@ RESPONSES = {
     ),
     Event.SHUTTING_DOWN: Response(Action.FAULT, "The controller is shutting down"),
     Event.CAMERAS_LOST: Response(Action.FAULT, "Too few cameras are working"),
+    Event.CALIBRATING: Response(Action.INFORM, "The cameras are being calibrated, so there are no offsets"),
+    Event.CAMERA_KNOCKED: Response(Action.INFORM, "A camera has moved", "Fasten it, and calibrate the mounts again"),
+    Event.CAMERA_DELAY_CHANGED: Response(
+        Action.INFORM, "A camera's delay has changed", "Check its settings and the network"
+    ),
     Event.NUMBER_CHANGED: Response(
         Action.FAULT, "The job's container number changed during the landing", "Hoist clear and ask again"
     ),

@@ -1,12 +1,13 @@
 """The one loop that joins a clock, cameras, perception and a link to the pilot, in simulation and on a crane."""
 
 from collections.abc import Callable, Iterator, Sequence
+from typing import Protocol
 
+from cranepilot.controller.events import Notice
 from cranepilot.controller.inspection import Inspector
-from cranepilot.controller.pilot import Pilot
-from cranepilot.controller.service import Service
 from cranepilot.controller.settings import TICK_S
 from cranepilot.controller.tick import Inputs, Tick
+from cranepilot.core.arrays import Floats
 from cranepilot.hal.cameras.frame import Camera, Frame
 from cranepilot.hal.clock import Clock
 from cranepilot.hal.codec import TIMEOUT_S, Receiver, Sender
@@ -15,8 +16,25 @@ from cranepilot.hal.messages import Command, Status
 from cranepilot.vision.lockholes.sighting import Observation, Perception
 
 
+class Stepper(Protocol):
+    """A `Pilot`, or what takes its place."""
+
+    @property
+    def size_ft(self) -> int | None: ...
+
+    @property
+    def least_depth_m(self) -> float: ...
+
+    @property
+    def wants_photo(self) -> bool: ...
+
+    def predict(self, time_s: float) -> Floats | None: ...
+
+    def step(self, inputs: Inputs) -> Tick: ...
+
+
 def run_loop(
-    pilot: Pilot | Service,
+    pilot: Stepper,
     clock: Clock,
     cameras: Sequence[Camera],
     perception: Perception,
@@ -26,6 +44,7 @@ def run_loop(
     camera_problem: Callable[[], str] = str,
     sender: Sender[Command] | None = None,
     inspector: Inspector | None = None,
+    alarms: Callable[[], tuple[Notice, ...]] = tuple,
 ) -> Iterator[tuple[Tick, list[Frame]]]:
     """Yield each tick, once its command is sent, with the frames that were new in it, until the caller stops.
 
@@ -44,7 +63,7 @@ def run_loop(
         now_s = clock.now_s()
         status = receiver.poll(link.receive(), now_s)
         problems = link_problem() or receiver.problem, camera_problem()
-        tick = pilot.step(Inputs(now_s, status, observation, *problems, finding))
+        tick = pilot.step(Inputs(now_s, status, observation, *problems, finding, alarms=alarms()))
         link.send(sender.pack(tick.command, now_s))
         yield tick, frames
         # After an overrun, carry on from now instead of rushing through the missed ticks.

@@ -9,6 +9,7 @@ from cranepilot.controller.cue import Cue, described
 from cranepilot.controller.delay import AnswerDelay
 from cranepilot.controller.drives import DriveHistory
 from cranepilot.controller.estimator import Offset
+from cranepilot.controller.events import Notice
 from cranepilot.controller.machine import FINAL
 from cranepilot.controller.planners.mpc import MpcPlanner
 from cranepilot.controller.planners.planner import MakePlanner, Plan
@@ -36,6 +37,7 @@ class Pilot:
         self._drives = DriveHistory()
         self._senses: Senses | None = None
         self._adviser: Adviser | None = None
+        self._alarms: tuple[Notice, ...] = ()
 
     @property
     def size_ft(self) -> int | None:
@@ -85,7 +87,7 @@ class Pilot:
             lock=state is State.LOCK,
             unlock=state is State.UNLOCK,
             state=state,
-            event=self._supervisor.event_code,
+            event=self._supervisor.event_code or (inputs.alarms[0].event if inputs.alarms else 0),
             quality=quality,
             offset_x_m=sent.x_m,
             offset_y_m=sent.y_m,
@@ -105,6 +107,8 @@ class Pilot:
             x, y, yaw = cue.arrows
             command = replace(command, advice=cue.advice, arrow_x=x, arrow_y=y, arrow_yaw=yaw)
             notices = (adviser.withheld, *notices) if adviser.withheld else notices
+        events += tuple(alarm for alarm in inputs.alarms if alarm not in self._alarms)
+        notices, self._alarms = notices + inputs.alarms, inputs.alarms
         reason = cause.text if cause else ""
         return Tick(
             inputs,

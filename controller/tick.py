@@ -20,6 +20,7 @@ class Inputs:
     link_problem: str = ""
     camera_problem: str = ""
     inspection: Finding | None = None  # only in the tick in which it arrives
+    alarms: tuple[Notice, ...] = ()  # that outlast a move. The pilot only passes them on
 
 
 @dataclass(frozen=True)
