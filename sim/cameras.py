@@ -66,8 +66,10 @@ def black_image(size_px: tuple[int, int]) -> Image:
 
 
 class SimulatedCamera:
-    def __init__(self, camera: RigCamera, expose: Expose, now_s: Callable[[], float]) -> None:
-        self._camera, self._expose, self._now_s = camera, expose, now_s
+    def __init__(
+        self, camera: RigCamera, expose: Expose, now_s: Callable[[], float], latency_s: float = LATENCY_S
+    ) -> None:
+        self._camera, self._expose, self._now_s, self._latency_s = camera, expose, now_s, latency_s
         self._on_the_way: deque[Snapshot] = deque()
         self.due_s = 0.0
 
@@ -77,7 +79,7 @@ class SimulatedCamera:
 
     def latest(self) -> Frame | None:
         newest = None
-        while self._on_the_way and self._on_the_way[0].time_s + LATENCY_S <= self._now_s():
+        while self._on_the_way and self._on_the_way[0].time_s + self._latency_s <= self._now_s():
             newest = self._on_the_way.popleft()
         return self._expose(self._camera, newest, round(newest.time_s / FRAME_S)) if newest else None
 

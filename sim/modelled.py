@@ -12,18 +12,22 @@ from cranepilot.core.arrays import Floats, Image
 from cranepilot.core.container import hole_centres_m
 from cranepilot.core.vectors import Vector
 from cranepilot.hal.cameras.frame import Frame, Window
+from cranepilot.hal.cameras.restamped import RestampedFrame
 from cranepilot.sim.cameras import Exposure, black_image
 from cranepilot.sim.error_model import ErrorModel
 from cranepilot.sim.ip_cameras import IpFrame
 from cranepilot.sim.scene import Snapshot, Weather
 from cranepilot.sim.sight import Sight, TrueHole
 from cranepilot.vision.lockholes.geometry import HoleGeometry
+from cranepilot.vision.lockholes.pose import solve_pose
 from cranepilot.vision.lockholes.sighting import Observation, Predict, Sighting
 from cranepilot.vision.lockholes.turns import SearchTimer, Turns, View
 from cranepilot.vision.rig import Rig, RigCamera
 
 _WINDOW_REACH_M = 0.045
 _SEARCH_REACH_M = 1.1
+_LEAST_FITTING = 3
+_NOTICEABLE_RAD = 0.005  # a camera that is turned by less hardly moves a hole within its window
 
 
 class UnrenderedFrame(Exposure):
@@ -54,7 +58,10 @@ def chances_in(frames: Sequence[Frame]) -> dict[View, Chance]:
     chances: dict[View, Chance] = {}
     sights: dict[Snapshot, Sight] = {}
     for frame in frames:
-        shot = frame.at_row(frame.size_px[1] / 2) if isinstance(frame, IpFrame) else frame
+        shot = frame
+        while isinstance(shot, RestampedFrame):
+            shot = shot.frame
+        shot = shot.at_row(frame.size_px[1] / 2) if isinstance(shot, IpFrame) else shot
         if isinstance(shot, Exposure):
             camera, snapshot = shot.true_camera, shot.snapshot
             sight = sights[snapshot] = sights.get(snapshot) or Sight(snapshot)
@@ -81,7 +88,7 @@ class ModelledPerception:
         self._timer, self._turns = SearchTimer(len(rig)), Turns()
         self._geometry = cache(partial(HoleGeometry, {}))
         self._luck: dict[View, _Luck] = {}
-        self._shifts_m: dict[str, list[float]] = {}
+        self._errors_by_camera: dict[str, tuple[list[float], Floats | None]] = {}
 
     def observe(self, frames: Sequence[Frame], size_ft: int, predict: Predict, least_depth_m: float = 0) -> Observation:
         self._timer.note(frames)
@@ -89,7 +96,7 @@ class ModelledPerception:
         geometry = self._geometry(size_ft)
         expected_m = {time_s: geometry.holes_m(pose).tolist() for time_s, pose in poses.items() if pose is not None}
         if not expected_m:
-            return self._search(hole_centres_m(size_ft))
+            return self._search(size_ft)
         chances = chances_in([frame for frame in frames if frame.time_s in expected_m])
 
         def look(views: list[View]) -> dict[View, Sighting]:
@@ -102,9 +109,10 @@ class ModelledPerception:
 
         return Observation(tuple(self._turns.take(chances, look).values()))
 
-    def _search(self, twistlocks_m: Floats) -> Observation:
+    def _search(self, size_ft: int) -> Observation:
         if not (frames := self._timer.frames_due()):
             return Observation()
+        twistlocks_m = hole_centres_m(size_ft)
         sightings = [
             sighting
             for chance in chances_in(frames).values()
@@ -112,11 +120,27 @@ class ModelledPerception:
         ]
         if len({sighting.corner for sighting in sightings}) < 2 or self._rng.random() < self._model.search_miss_share:
             return Observation(reason="fewer than two lockholes are in sight")
-        return Observation(tuple(sightings))
+        return self._fitting(sightings, size_ft)
+
+    def _fitting(self, sightings: list[Sighting], size_ft: int) -> Observation:
+        """A real search leaves out the farthest hole that spoils the fit, which only a turned camera's do."""
+        if all(turn is None for _, turn in self._errors_by_camera.values()):
+            return Observation(tuple(sightings))
+        geometry, twistlocks_m = HoleGeometry(self._rig, size_ft), hole_centres_m(size_ft)[:, :2]
+
+        def distance_m(seen: Sighting) -> float:
+            return math.dist(geometry.rough_position_m(seen)[:2], twistlocks_m[seen.corner])
+
+        spare = sorted(sightings, key=distance_m, reverse=True) if len(sightings) > _LEAST_FITTING else []
+        for left_out in (None, *spare):
+            kept = tuple(seen for seen in sightings if seen is not left_out)
+            if solve_pose(geometry, kept).is_consistent:
+                return Observation(kept)
+        return Observation(reason="the lockholes do not fit a container")
 
     def _sighting(self, chance: Chance, expected_m: Vector, reach_m: float) -> Sighting | None:
         camera, (x_m, y_m, _) = chance.camera, chance.sight.holes_m[chance.corner]
-        shift_x_m, shift_y_m = self._shift_m(camera)
+        shift_x_m, shift_y_m = self._shift_m(camera, chance.in_camera[0])
         astray = math.hypot(x_m - expected_m[0] - shift_x_m, y_m - expected_m[1] - shift_y_m) > reach_m
         if astray or not (hole := chance.hole()):
             return None
@@ -142,9 +166,11 @@ class ModelledPerception:
         luck.drifts, luck.time_s = [kept * old + pushed * draws.pop() for old in luck.drifts], time_s
         return [slow * drift + fresh * draws.pop() for drift in luck.drifts]
 
-    def _shift_m(self, camera: RigCamera) -> list[float]:
+    def _shift_m(self, camera: RigCamera, hole_m: Vector) -> list[float]:
         """From where the rig file has it. A prediction is in the rig file's terms, so this shifts it too."""
-        if camera.name not in self._shifts_m:
-            shift = camera.mount_from_camera - self._rig[camera.name].mount_from_camera
-            self._shifts_m[camera.name] = shift[:2, 3].tolist()
-        return self._shifts_m[camera.name]
+        if camera.name not in self._errors_by_camera:
+            error = camera.mount_from_camera - self._rig[camera.name].mount_from_camera
+            turned = np.abs(error[:3, :3]).max() > _NOTICEABLE_RAD
+            self._errors_by_camera[camera.name] = error[:2, 3].tolist(), error[:2] if turned else None
+        shift_m, turn = self._errors_by_camera[camera.name]
+        return shift_m if turn is None else turn.dot([*hole_m, 1]).tolist()

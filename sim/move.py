@@ -15,11 +15,12 @@ from cranepilot.controller.recording.contents import Start
 from cranepilot.controller.service import Service
 from cranepilot.controller.tick import Tick
 from cranepilot.hal.cameras.frame import Camera, Frame
+from cranepilot.hal.cameras.restamped import RestampedCamera
 from cranepilot.hal.clock import Clock
 from cranepilot.hal.codec import TIMEOUT_S
 from cranepilot.hal.links.link import Link
 from cranepilot.hal.messages import State
-from cranepilot.sim.cameras import BlackCamera, Shutter, SimulatedCamera
+from cranepilot.sim.cameras import BlackCamera
 from cranepilot.sim.desk import Desk
 from cranepilot.sim.driver import Driver
 from cranepilot.sim.ending import Ending
@@ -33,7 +34,6 @@ from cranepilot.sim.faults.lockstep import (
     health_settings,
 )
 from cranepilot.sim.faults.schedule import OnCall
-from cranepilot.sim.ip_cameras import IpCamera
 from cranepilot.sim.modelled import ModelledPerception
 from cranepilot.sim.physics.yard import STEP_S, Yard
 from cranepilot.sim.plc import Plc, VirtualPlc
@@ -46,6 +46,7 @@ from cranepilot.sim.setup import Setup
 from cranepilot.sim.world import Wire, World
 
 if TYPE_CHECKING:
+    from cranepilot.controller.mounts.watch import RigWatch
     from cranepilot.controller.recording.recorder import Recorder
     from cranepilot.vision.lockholes.networks import Networks
 
@@ -89,20 +90,18 @@ def run_move(
     step_s: float = STEP_S,
     recorder: "Recorder | None" = None,
     on_call: OnCall | None = None,
+    setup: Setup | None = None,
+    watch: "RigWatch | None" = None,
 ) -> MoveResult:
+    """A `setup` replaces the one that the seed would draw. A `watch` on the rig may go on from move to move."""
     started_s = time.perf_counter()
-    setup = Setup.draw(scenario, seed)
+    setup = setup or Setup.draw(scenario, seed)
     rig, faulty = setup.rig, bool(scenario.faults or on_call)
     with ExitStack() as stack:
         yard = stack.enter_context(setup.yard(step_s))
         expose, perception = stack.enter_context(make_sensors(Shoot(rig, seed, setup.weather, networks)))
         pilot_link, plc_link = Wire.pair()
-        shutters: list[Shutter] = [
-            IpCamera(camera, expose, lambda: yard.time_s, scenario.ip_cameras, setup.stream_rng)
-            if scenario.ip_cameras.enabled
-            else SimulatedCamera(camera, expose, lambda: yard.time_s)
-            for camera in setup.true_rig.values()
-        ]
+        shutters = setup.shutters(expose, yard)
         desk, bench = Desk(yard, scenario), LockstepBench(pilot_link)
         if scenario.driver.enabled:
             make_plc = partial(Driver, scenario.driver, seed)
@@ -115,6 +114,10 @@ def run_move(
             cameras[name] = injector.camera(name, camera)
             if spells := injector.camera_spells(name):
                 cameras[name] = WatchedCamera(cameras[name], spells, health, rig[name].lens.size_px, world)
+        used: list[Camera] = [RestampedCamera(camera, setup.late_s.get(name, 0.0)) for name, camera in cameras.items()]
+        if watch:
+            used = list(map(watch.camera, rig, used))
+        alarms = watch.alarms if watch else tuple
 
         link: Link = bench if faulty else pilot_link
         if recorder:
@@ -126,11 +129,11 @@ def run_move(
                 recorder.start(Start.SERVICE if restarted else Start.RELEASED_SERVICE if faulty else Start.PILOT)
             if not faulty:
                 pilot = Pilot(rig, scenario.pilot, make_planner)
-                return run_loop(pilot, world, list(cameras.values()), perception, link)
+                return run_loop(pilot, world, used, perception, link, alarms=alarms)
             # As in production, since a lone pilot never starts again and so could not show a restart.
             service = Service(rig, scenario.pilot, make_planner, released=not restarted)
             problems = bench.link_problem, partial(camera_problem, cameras)
-            return run_loop(service, world, list(cameras.values()), perception, link, TIMEOUT_S, *problems)
+            return run_loop(service, world, used, perception, link, TIMEOUT_S, *problems, alarms=alarms)
 
         referee, states = world.referee, ["idle"]
         by_hand = scenario.pilot.mode == "advisory"
@@ -142,6 +145,8 @@ def run_move(
                     states.append(state)
                 if tick and recorder:
                     recorder.note(tick, camera_problems(cameras))
+                if tick and watch:
+                    watch.note(tick, camera_problems(cameras))
                 if tick and on_tick:
                     on_tick(tick, frames, yard.snapshot())
                 ending.note(tick, is_at_rest(yard), yard.time_s, injector.began, bench.restarts > 0)

@@ -1,12 +1,14 @@
 """What a scenario and a seed make of a move before it starts, in lockstep or in real time."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
 
 from cranepilot.core.errors import InputError
-from cranepilot.sim.cameras import true_rig
+from cranepilot.sim.cameras import LATENCY_S, Expose, Shutter, SimulatedCamera, true_rig
+from cranepilot.sim.ip_cameras import IpCamera
 from cranepilot.sim.physics.site import Site, draw_site
 from cranepilot.sim.physics.yard import STEP_S, Yard
 from cranepilot.sim.scenario import Scenario
@@ -23,6 +25,9 @@ class Setup:
     site: Site
     weather: Weather
     stream_rng: np.random.Generator
+    # Where cameras differ from the reference: how late their frames arrive, and what their stamps are late by.
+    latencies_s: Mapping[str, float] = field(default_factory=dict)
+    late_s: Mapping[str, float] = field(default_factory=dict)
 
     @classmethod
     def draw(cls, scenario: Scenario, seed: int) -> Self:
@@ -42,3 +47,12 @@ class Setup:
     def yard(self, step_s: float = STEP_S) -> Yard:
         housings_m = [camera.spreader_from_camera(self.site.size_ft)[:3, 3] for camera in self.true_rig.values()]
         return Yard(self.site, housings_m, step_s)
+
+    def shutters(self, expose: Expose, yard: Yard) -> list[Shutter]:
+        stream = self.scenario.ip_cameras
+        return [
+            IpCamera(camera, expose, lambda: yard.time_s, stream, self.stream_rng)
+            if stream.enabled
+            else SimulatedCamera(camera, expose, lambda: yard.time_s, self.latencies_s.get(name, LATENCY_S))
+            for name, camera in self.true_rig.items()
+        ]
