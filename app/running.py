@@ -3,6 +3,7 @@
 import gc
 import sys
 from collections.abc import Callable, Collection, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import partial
 
@@ -15,6 +16,7 @@ from cranepilot.app.journal import Journal
 from cranepilot.app.timing import Durations
 from cranepilot.controller.events import Event
 from cranepilot.controller.loop import run_loop
+from cranepilot.controller.mounts.watch import RigWatch
 from cranepilot.controller.pacing import PacedClock
 from cranepilot.controller.recording.contents import Header, Start, model_hashes
 from cranepilot.controller.recording.places import Place
@@ -62,6 +64,7 @@ def run_crane(config: Config, journal: Journal, should_stop: Callable[[], bool],
         perception = stack.enter_context(
             BackgroundSearch(rig, *map(recorder.vision, trackers) if recorder else trackers)
         )
+        watch = RigWatch(rig, settings.pilot, stack.enter_context(ThreadPoolExecutor(1, "rig")).submit)
         # Ended after the stop has been sent, which must not wait for it.
         serving = stack.enter_context(ExitStack())
         link = stack.enter_context(open_link(settings.link))
@@ -70,7 +73,7 @@ def run_crane(config: Config, journal: Journal, should_stop: Callable[[], bool],
         service, clock = Service(rig, settings.pilot), PacedClock(wall, partial(_frames_ready, cameras.values()))
 
         def camera_problem() -> str:
-            return problems_text({name: camera.problem for name, camera in cameras.items()})
+            return problems_text({name: camera.problem or watch.problem(name) for name, camera in cameras.items()})
 
         sys.setswitchinterval(_SWITCH_S)
         cv2.setNumThreads(0)  # handing such small jobs to a pool only adds waiting
@@ -88,19 +91,22 @@ def run_crane(config: Config, journal: Journal, should_stop: Callable[[], bool],
         loop = run_loop(
             service,
             clock,
-            list(cameras.values()),
+            [watch.camera(name, camera) for name, camera in cameras.items()],
             perception,
             recorder.link(link) if recorder else link,
             settings.link.timeout_s,
             lambda: link.problem,
             camera_problem,
             sender,
+            alarms=watch.alarms,
         )
         for count, (tick, frames) in enumerate(loop):
             ticks.add(wall.now_s() - clock.woke_s)
             if delivered_s := [frame.delivered_s for frame in frames if isinstance(frame, DeliveredFrame)]:
                 link.when_sent(partial(note_latency, min(delivered_s)))
-            problems = {f"camera {name}": camera.problem for name, camera in cameras.items()}
+            for remark in watch.note(tick, {name: camera.problem for name, camera in cameras.items()}):
+                journal.say("rig", remark)
+            problems = {f"camera {name}": camera.problem or watch.problem(name) for name, camera in cameras.items()}
             problems["search"] = perception.problem
             if recorder:
                 recorder.note(tick, {name: camera.problem for name, camera in cameras.items() if camera.problem})
