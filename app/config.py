@@ -71,7 +71,8 @@ def _check_fit_to_drive(settings: CraneFile, path: Path) -> None:
                 f"{path}: camera: the source of {camera.name!r} is a recording, and auto mode must not steer by one; "
                 'give a live camera, or set mode = "advisory"'
             )
-    if not settings.pilot.crane.model_fields_set:
+    # `calibrate mount` writes these two, and they are no data sheet.
+    if not settings.pilot.crane.model_fields_set - {"drive_lag_s", "dead_band_share"}:
         raise InputError(
             f"{path}: pilot: auto mode needs this crane's data sheet in [pilot.crane]; "
             "`cranepilot scenario pick` writes a file that explains every key"
