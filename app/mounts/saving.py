@@ -28,7 +28,7 @@ def rig_file(path: Path, config: Config) -> Path:
         raise InputError(
             f"{path}: rig: {config.settings.rig} is built in; name a rig file with this crane's lenses and rough mounts"
         )
-    check_writable([path, rig := config.folder / config.settings.rig], [])
+    check_writable([path, rig := config.settings.rig_file(config.folder)], [])
     return rig
 
 
