@@ -3,7 +3,7 @@
 import random
 import statistics
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -24,9 +24,9 @@ _SEEKS = 50
 class _TimedRecorder(Recorder):
     loop_s = 0.0
 
-    def note(self, tick: Tick, camera_problems: Mapping[str, str]) -> None:
+    def note(self, tick: Tick) -> None:
         started_s = time.thread_time()
-        super().note(tick, camera_problems)
+        super().note(tick)
         self.loop_s += time.thread_time() - started_s
 
 

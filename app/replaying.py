@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from cranepilot.app.hud.settings import Facing, HudSettings
+from cranepilot.app.hud.settings import AS_DRAWN, Facing, HudSettings
 from cranepilot.controller.planners import PLANNERS
 from cranepilot.controller.planners.planner import MakePlanner
 from cranepilot.controller.recording.contents import model_hashes
@@ -41,11 +41,12 @@ def summary(recording: Recording) -> Report:
     return row, _shown([title, *lines])
 
 
-def recorded_facing(recording: Recording) -> Facing:
-    """As the operator had it. Only a recording of `run` holds that setting."""
+def recorded_cab(recording: Recording, facing: Facing | None, port: int) -> HudSettings:
+    """Facing as the operator did, which only a recording of `run` holds."""
     with recording.reading("in its settings"):
         hud = json.loads(recording.header.source or "{}").get("hud", {})
-        return HudSettings.model_validate({"facing": hud["facing"]} if hud else {}).facing
+        facing = facing or hud.get("facing") or AS_DRAWN
+        return HudSettings(facing=facing, cab_slews=hud.get("cab_slews", True), port=port)
 
 
 def checked(

@@ -109,7 +109,7 @@ def run_crane(config: Config, journal: Journal, should_stop: Callable[[], bool],
             problems = {f"camera {name}": camera.problem or watch.problem(name) for name, camera in cameras.items()}
             problems["search"] = perception.problem
             if recorder:
-                recorder.note(tick, {name: camera.problem for name, camera in cameras.items() if camera.problem})
+                recorder.note(tick)
                 problems["recorder"] = recorder.problem
             if page:
                 page.show(tick, frames, trackers[0].rims)

@@ -144,7 +144,7 @@ def run_move(
                 if tick and (state := tick.state.name.lower()) != states[-1]:
                     states.append(state)
                 if tick and recorder:
-                    recorder.note(tick, camera_problems(cameras))
+                    recorder.note(tick)
                 if tick and watch:
                     watch.note(tick, camera_problems(cameras))
                 if tick and on_tick:

@@ -51,7 +51,7 @@ def demo(
     """
     from cranepilot.app.demo import Demo
     from cranepilot.app.hud.browser import open_page
-    from cranepilot.app.hud.settings import HudSettings
+    from cranepilot.app.hud.settings import AS_DRAWN, HudSettings
     from cranepilot.app.hud.simulation import SimulationPage
     from cranepilot.app.words import move_text
     from cranepilot.controller.recording.places import OneFile
@@ -67,7 +67,8 @@ def demo(
         raise InputError("--headless serves no HUD; leave it out, or leave out --hud-port and --stay")
     video = None if no_video else video or Path(f"landing-{seed}.gif")
     wanted = {"rig": rig, "weather": weather, "wind_mps": wind, "black_cameras": black_camera or ()}
-    scenario, settings = validate(Scenario, wanted, "demo"), HudSettings(port=hud_port, facing=facing or "left")
+    facing = facing or AS_DRAWN
+    scenario, settings = validate(Scenario, wanted, "demo"), HudSettings(port=hud_port, facing=facing)
     recorder = Recorder(OneFile(record, [video] if video else []), real_time=False) if record else None
     page = None if headless else SimulationPage(settings, load_rig(rig), scenario)
     status = INTERRUPTED
@@ -76,13 +77,13 @@ def demo(
             note(f"The HUD is at {page.hud.url}")
             if not (no_browser or as_json):
                 open_page(page.hud)
-        moves = Demo(Networks(models), settings.facing, not headless, page).moves(scenario, seed, video, recorder, stay)
+        moves = Demo(Networks(models), facing, not headless, page).moves(scenario, seed, video, recorder, stay)
         for move in moves:
             if move:
                 emit(asdict(move), move_text(move), as_json)
                 status = 0 if move.outcome == "done" else ANSWER_IS_NO
-            if video and move:
-                note(f"The move is in {video}")
+            if video:
+                note(f"The move is in {video}" if move else "The move was broken off, so there is no GIF")
             if recorder:
                 note(
                     f"The recording is incomplete: {recorder.problem}" if recorder.problem else f"Recorded in {record}"

@@ -31,7 +31,8 @@ def replay(
     as_json: Json = False,
 ) -> None:
     """Scrub through a recording in the HUD, or export or check it."""
-    from cranepilot.app.replaying import checked, recorded_facing, summary
+    from cranepilot.app.hud.settings import AS_DRAWN
+    from cranepilot.app.replaying import checked, recorded_cab, summary
     from cranepilot.app.reports.ticks import write_csv
     from cranepilot.controller.recording.reader import Recording
     from cranepilot.core.files import check_writable
@@ -53,10 +54,10 @@ def replay(
         settings = read_toml(CraneFile, config).pilot
     with Recording(file) as recording:
         check_writable([path for path in (csv, video) if path], [path for path in (file, config) if path])
-        facing = facing or recorded_facing(recording)
+        cab = recorded_cab(recording, facing, hud_port)
         if video:
             with progress("Video", len(recording)) as advance:
-                write_video(recording, video, facing, lambda done: advance(done, ""))
+                write_video(recording, video, cab.facing or AS_DRAWN, lambda done: advance(done, ""))
             note(f"The video is in {video}")
         if csv:
             write_csv(recording, csv)
@@ -70,9 +71,8 @@ def replay(
         if not (check or csv or video or headless or as_json):
             from cranepilot.app.hud.browser import open_page
             from cranepilot.app.hud.playback import ReplayPage
-            from cranepilot.app.hud.settings import HudSettings
 
-            page = ReplayPage(recording, HudSettings(port=hud_port, facing=facing))
+            page = ReplayPage(recording, cab)
             with page.hud.serving(), suppress(KeyboardInterrupt):
                 note(f"The HUD is at {page.hud.url} until Ctrl-C, or until nobody has looked for a minute")
                 if not no_browser:

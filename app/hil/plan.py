@@ -4,13 +4,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from cranepilot.app.commissioning import read_link
-from cranepilot.app.hud.settings import HudSettings
+from cranepilot.app.hud.settings import AS_DRAWN, HudSettings
 from cranepilot.core.errors import InputError
 from cranepilot.hal.codec import TIMEOUT_S
 from cranepilot.hal.links.settings import LinkSettings
 from cranepilot.sim.campaign.scenario_file import load_scenario
 from cranepilot.sim.faults.table import check_cameras, fault_named
-from cranepilot.sim.hil.cable import LinkKind
+from cranepilot.sim.hil.cable import LinkKind, free_port
 from cranepilot.sim.setup import Setup
 
 
@@ -65,8 +65,11 @@ class Plan:
 
     def hud(self) -> HudSettings:
         if self.hud_port is None:
-            return HudSettings(enabled=self.yard_only)
-        return HudSettings() if self.yard_only and not self.hud_port else HudSettings(port=self.hud_port)
+            return HudSettings(enabled=self.yard_only, facing=AS_DRAWN)
+        if self.yard_only and not self.hud_port:
+            return HudSettings(facing=AS_DRAWN)
+        # Chosen here, so that the page finds a controller that was restarted.
+        return HudSettings(facing=AS_DRAWN, port=self.hud_port or free_port())
 
     def real_link(self) -> LinkSettings | None:
         return read_link(self.config) if self.config else None

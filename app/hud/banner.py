@@ -43,7 +43,7 @@ AUTOMATIC = {
     State.TRAVEL: Banner("calm", "Travelling"),
     State.RETREAT: Banner("raise", "Lifting clear", "Automatic. Hands off the sticks"),
     State.HOLD: Banner("wait", "Holding"),
-    State.DONE: Banner("locked", "Done"),
+    State.DONE: Banner("landed", "Done"),
 }
 STOPPED = Banner("alarm", "Stopped", "Let go and ask again, or drive by hand")
 WAITING_FOR_LULL = Banner("wait", "Waiting", "For a quiet moment to drop")
@@ -62,6 +62,8 @@ def banner(tick: Tick, auto: bool) -> Banner:
         return STOPPED if auto else NO_OFFSET._replace(look="alarm")
     if status is None:
         return NO_OFFSET
+    if auto and tick.state is State.DONE and status.message.locks is Locks.LOCKED:
+        return AUTOMATIC[State.DONE]._replace(look="locked")
     if auto:
         return WAITING_FOR_LULL if tick.state is State.DESCEND and advice is Advice.WAIT else AUTOMATIC[tick.state]
     if status.message.locks is Locks.LOCKED and status.message.seated:

@@ -12,6 +12,8 @@ _PATIENCE_S, _POLL_S = 20.0, 0.05
 
 def open_page(hud: Hud) -> None:
     """Returns once the page is up, so that nothing is missed."""
+    if not sys.stdout.isatty():  # a script would wait for as long as the page stayed open
+        return
     # Without a desktop, Python would start a text browser in this very terminal.
     if sys.platform == "linux" and not os.environ.keys() & {"DISPLAY", "WAYLAND_DISPLAY", "BROWSER"}:
         return

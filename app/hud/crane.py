@@ -19,11 +19,14 @@ from cranepilot.vision.rig import Rig
 
 class CranePage:
     def __init__(self, settings: HudSettings, rig: Rig, pilot: PilotSettings, folder: Path) -> None:
-        self.hud, self._viewer = Hud(settings, folder=folder), Viewer(rig, settings.facing, pilot.mode == "auto")
+        self.hud, self._viewer = Hud(settings, folder=folder), Viewer(rig, settings, pilot.mode == "auto")
+        self._oriented = settings.facing is not None
 
     def open(self, stack: ExitStack, journal: Journal) -> None:
         url = stack.enter_context(self.hud.serving(patient=True)).url
         journal.say("hud", f"The HUD is at {url}", url=url)
+        if not self._oriented:
+            journal.say("warning", "The HUD shows no arrows until `facing` in [hud] says which way the cab faces")
 
     def show(self, tick: Tick, frames: Sequence[Frame], rims: Mapping[View, Rim]) -> None:
         self.hud.show(lambda: self._viewer.view(tick, frames, outlines_of(rims)))

@@ -7,6 +7,7 @@ from cranepilot.core.arrays import Floats
 from cranepilot.core.container import CORNER_SIGNS
 
 _FORWARD = {"left": (0, 1), "right": (0, -1), "front": (1, 0), "rear": (-1, 0)}
+OPPOSITE: dict[Facing, Facing] = {"left": "right", "right": "left", "front": "rear", "rear": "front"}
 _READING_ORDER = ((-1, 1), (1, 1), (-1, -1), (1, -1))
 
 

@@ -26,7 +26,7 @@ class _Command(Settings):
 
 class ReplayPage:
     def __init__(self, recording: Recording, settings: HudSettings) -> None:
-        self._recording, self._facing = recording, settings.facing
+        self._recording, self._settings = recording, settings
         self._times_s = recording.times_s - recording.times_s[0]
         about = {"ticks": len(recording), "length_s": float(self._times_s[-1]), "marks": _marks(recording)}
         self.hud = Hud(settings, {"replay": about})
@@ -61,14 +61,16 @@ class ReplayPage:
                 self._show(index)
 
     def _go_to(self, index: int) -> None:
-        self._viewer = Viewer(self._recording.rig, self._facing, self._recording.settings.mode == "auto", recorded=True)
+        self._viewer = Viewer(
+            self._recording.rig, self._settings, self._recording.settings.mode == "auto", recorded=True
+        )
         self._index, self._time_s = -1, float(self._times_s[index])
         self._show(index)
 
     def _show(self, index: int) -> None:
         for earlier in range(max(self._index + 1, index - _LEAD_IN_TICKS), index):
             moment = self._recording[earlier]
-            self._viewer.close_ups.update(moment.tick, moment.frames, moment.outlines_px)
+            self._viewer.skip(moment.tick, moment.frames, moment.outlines_px)
         moment, self._index = self._recording[index], index
         view = self._viewer.view(moment.tick, moment.frames, moment.outlines_px)
         view["replay"] = {"tick": index, "time_s": float(self._times_s[index])}

@@ -10,13 +10,16 @@ from cranepilot.core.settings import Settings
 
 Facing = Literal["left", "right", "front", "rear"]
 
+AS_DRAWN: Facing = "left"  # x to the right and y up, for where there is no cab
+
 _SHORTEST_TOKEN = 16
 _MAKE_TOKEN = "make one with: python3 -c 'import secrets; print(secrets.token_urlsafe())'"
 
 
 class HudSettings(Settings):
     enabled: bool = Field(default=True, description="Whether the page is served")
-    facing: Facing = Field(default="left", description="The spreader's side or end that is furthest from the operator")
+    facing: Facing | None = Field(default=None, description="The spreader's side or end furthest from the operator")
+    cab_slews: bool = Field(default=True, description="Whether the cab turns with a trolley that slews")
     host: IPvAnyAddress = Field(default=IPv4Address("127.0.0.1"), description="The address to listen on")
     port: int = Field(default=8750, ge=0, le=65535, description="0 takes a free one")
     token: SecretStr | None = Field(default=None, description="Needed for any address but this computer's own")

@@ -13,7 +13,7 @@ from cranepilot.app.hud.corners import Outlines
 from cranepilot.app.hud.facing import cab_from_spreader
 from cranepilot.app.hud.hud import Hud, View
 from cranepilot.app.hud.pictures import picture_url
-from cranepilot.app.hud.settings import HudSettings
+from cranepilot.app.hud.settings import AS_DRAWN, HudSettings
 from cranepilot.app.hud.view import Effort, Viewer
 from cranepilot.app.onlooker import draw_yard, onlooker_frame
 from cranepilot.controller.settings import PilotSettings
@@ -84,14 +84,14 @@ class SimulationPage:
     def __init__(self, settings: HudSettings, rig: Rig, first: Scenario) -> None:
         choices = {"mode": first.pilot.mode, "weather": first.weather, "wind_mps": first.wind_mps}
         self.hud = Hud(settings, {"simulation": choices | {"faults": OFFERED_FAULTS}})
-        self._rig, self._facing = rig, settings.facing
+        self._rig, self._settings = rig, settings
         self._wanted: NewMove | None = None
         self._faults: list[str] = []
         self._sticks, self._sticks_s = _Sticks(), -math.inf
         self.on_call = OnCall([Fault(name=name) for name in OFFERED_FAULTS], self._asked_faults)
 
     def begin(self, scenario: Scenario, seed: int) -> None:
-        self._viewer = Viewer(self._rig, self._facing, scenario.pilot.mode == "auto")
+        self._viewer = Viewer(self._rig, self._settings, scenario.pilot.mode == "auto")
         self._about: View = {"seed": seed, "wind_mps": scenario.wind_mps}
         self._started_s = self._overview_s = -math.inf
         self._faults.clear()
@@ -130,7 +130,7 @@ class SimulationPage:
 
     def levers(self) -> Levers:
         sticks = self._sticks if time.monotonic() - self._sticks_s < _LEVERS_HELD_S else _Sticks()
-        gantry, trolley = cab_from_spreader(self._facing).T @ (sticks.right, sticks.forward)
+        gantry, trolley = cab_from_spreader(self._settings.facing or AS_DRAWN).T @ (sticks.right, sticks.forward)
         return Levers(round(gantry), round(trolley), sticks.up, -sticks.clockwise, sticks.lock)
 
     def _draw_overview(self, yard: Snapshot, studio: Studio) -> None:

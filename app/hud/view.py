@@ -10,11 +10,11 @@ from numpy.typing import ArrayLike
 
 from cranepilot.app.hud.banner import banner, is_alarm
 from cranepilot.app.hud.corners import CloseUp, CloseUps, Outlines
-from cranepilot.app.hud.facing import cab_from_spreader, corners_on_screen
+from cranepilot.app.hud.facing import OPPOSITE, cab_from_spreader, corners_on_screen
 from cranepilot.app.hud.hud import View
 from cranepilot.app.hud.inspection import inspection_view
 from cranepilot.app.hud.pictures import picture_url
-from cranepilot.app.hud.settings import Facing
+from cranepilot.app.hud.settings import AS_DRAWN, Facing, HudSettings
 from cranepilot.controller.events import RESPONSES, Notice
 from cranepilot.controller.tick import Tick
 from cranepilot.core.arrays import Floats
@@ -39,40 +39,57 @@ _FULL = Effort(256, math.inf)
 class Viewer:
     """Takes ticks in order, though any may be left out."""
 
-    def __init__(self, rig: Rig, facing: Facing, auto: bool, recorded: bool = False) -> None:
-        self._rig, self._auto, self.close_ups = rig, auto, CloseUps(rig, facing, recorded)
-        self._cab_from_spreader, self._order = cab_from_spreader(facing), corners_on_screen(facing)
-        self._drawn: dict[int, tuple[CloseUp, View]] = {}
+    def __init__(self, rig: Rig, settings: HudSettings, auto: bool, recorded: bool = False) -> None:
+        self._rig, self._settings, self._auto, self._recorded = rig, settings, auto, recorded
+        self._spreader_reports = auto  # an advisory PLC need not send the locks and pins, which then read as zeros
+        self._face(settings.facing or AS_DRAWN)
+
+    def skip(self, tick: Tick, frames: Sequence[Frame], outlines_px: Outlines) -> dict[int, CloseUp]:
+        """Follow a tick without drawing it."""
+        if received := tick.inputs.status:
+            status, facing = received.message, self._settings.facing or AS_DRAWN
+            self._spreader_reports |= status.locks is not Locks.NEITHER or bool(status.landed_pins)
+            facing = OPPOSITE[facing] if status.slewed and not self._settings.cab_slews else facing
+            if facing != self._facing:
+                self._face(facing)
+        return self._close_ups.update(tick, frames, outlines_px)
 
     def view(self, tick: Tick, frames: Sequence[Frame], outlines_px: Outlines, effort: Effort = _FULL) -> View:
         camera_problems = problems_by_camera(tick.inputs.camera_problem, self._rig)
         status = tick.inputs.status.message if tick.inputs.status else None
-        close_ups = self.close_ups.update(tick, frames, outlines_px).items()
+        close_ups = self.skip(tick, frames, outlines_px).items()
         self._draw({corner: each for corner, each in close_ups if each.frame.camera not in camera_problems}, effort)
+        spreader = status if self._spreader_reports else None
 
         def corner_view(corner: int) -> View:
             close_up, shown = self._drawn.get(corner, (None, {}))
-            camera = close_up.frame.camera if close_up else next(iter(self.close_ups.cameras_of(corner)), None)
-            pin = status and bool(status.landed_pins >> corner & 1)
+            camera = close_up.frame.camera if close_up else next(iter(self._close_ups.cameras_of(corner)), None)
+            pin = spreader and bool(spreader.landed_pins >> corner & 1)
             marks = {} if tick.offset else {"aim": None, "rim": None}
             return {"camera": camera, "problem": camera_problems.get(camera or "", ""), "pin": pin, **shown, **marks}
 
         carried_m = status.box_height_m if status and status.locks is Locks.LOCKED else 0.0
         return {
             "auto": self._auto,
+            "oriented": self._settings.facing is not None,
             "state": tick.state.name.capitalize(),
             "banner": banner(tick, self._auto)._asdict(),
-            "notices": [self._notice(notice) for notice in tick.notices],
+            "notices": [self._notice(notice) for notice in sorted(tick.notices, key=_urgency)],
             "size_ft": status and status.size_ft,
             "linked": status is not None,
-            "locks": status and status.locks.name.lower(),
+            "locks": spreader and spreader.locks.name.lower(),
             "cameras": [{"name": name, "problem": camera_problems.get(name, "")} for name in self._rig],
             "corners": [corner_view(corner) for corner in self._order],
-            "box_mm": np.abs(self._turned_mm(half_spacings_m(self.close_ups.size_ft))).tolist(),
+            "box_mm": np.abs(self._turned_mm(half_spacings_m(self._close_ups.size_ft))).tolist(),
             "zone_mm": np.abs(self._turned_mm(_STACK_M if carried_m else _CONE_M)).tolist(),
             "inspection": tick.inspection and inspection_view(tick.inspection),
             "guidance": self._guidance(tick, carried_m),
         }
+
+    def _face(self, facing: Facing) -> None:
+        self._facing, self._close_ups = facing, CloseUps(self._rig, facing, self._recorded)
+        self._cab_from_spreader, self._order = cab_from_spreader(facing), corners_on_screen(facing)
+        self._drawn: dict[int, tuple[CloseUp, View]] = {}
 
     def _draw(self, close_ups: Mapping[int, CloseUp], effort: Effort) -> None:
         """The oldest first, so that on a slow computer the corners take turns."""
@@ -112,6 +129,10 @@ class Viewer:
     def _turned_mm(self, xy_m: ArrayLike) -> Floats:
         turned_mm: Floats = np.round(1000 * np.asarray(xy_m) @ self._cab_from_spreader.T, 1)
         return turned_mm
+
+
+def _urgency(notice: Notice) -> tuple[bool, bool]:
+    return not is_alarm(notice), not RESPONSES[notice.event].cure
 
 
 def _drawn(close_up: CloseUp, size_px: int) -> View:

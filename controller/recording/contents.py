@@ -119,7 +119,6 @@ class Vision:
     """A tick's pictures are numbered in the order of its looks' cutouts."""
 
     looks: tuple[Look, ...] = ()
-    camera_problems: Mapping[str, str] = field(default_factory=dict)
 
 
 class Seen(NamedTuple):
@@ -138,7 +137,6 @@ class Take(NamedTuple):
     received: list[Packet]
     sent: list[Packet]
     seen: list[Seen]
-    camera_problems: Mapping[str, str]
 
     @property
     def pixel_bytes(self) -> int:

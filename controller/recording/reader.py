@@ -123,10 +123,6 @@ class Moment:
         traffic: Traffic = self._restored(contents.PLC, Traffic)
         return traffic
 
-    @property
-    def camera_problems(self) -> Mapping[str, str]:
-        return self._vision.camera_problems
-
     @cached_property
     def looks(self) -> list[tuple[Look, list[RecordedFrame]]]:
         """Those that ended in this tick, each with its frames. A search beside the ticks looks at earlier frames."""

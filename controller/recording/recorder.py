@@ -2,7 +2,7 @@
 
 import time
 from collections import deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Self
 
@@ -71,12 +71,12 @@ class Recorder:
         """Say that the next tick is the first of a new pilot or service."""
         self._start = what
 
-    def note(self, tick: Tick, camera_problems: Mapping[str, str]) -> None:
+    def note(self, tick: Tick) -> None:
         assert self._scribe
         if tick.state in FINAL:
             self._fruitless = 0
         seen = [each for _ in range(len(self._seen)) if self._is_worth_keeping(each := self._seen.popleft())]
-        take = Take(tick, Mark(self._start), self._received.copy(), self._sent.copy(), seen, camera_problems)
+        take = Take(tick, Mark(self._start), self._received.copy(), self._sent.copy(), seen)
         self._received.clear()
         self._sent.clear()
         self._start, epoch_ns = None, time.time_ns() - round(tick.time_s * 1e9)

@@ -91,7 +91,7 @@ class TickWriter:
             *self._pictures(take, looks),
             *((PHOTOGRAPHS, foxglove.image(time_ns, "", packed), number) for number, packed in enumerate(new)),
             *((EVENTS, foxglove.log(time_ns, *line), 0) for line in self._log(take)),
-            (VISION, plain(Vision(looks, take.camera_problems)), 0),
+            (VISION, plain(Vision(looks)), 0),
             (PLC, plain(Traffic(*traffic)), 0),
             (RECORDER, plain(take.mark), 0),
             (TICK, tick, 0),

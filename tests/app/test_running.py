@@ -10,6 +10,7 @@ import pytest
 from cranepilot.app import running
 from cranepilot.app.config import read_config
 from cranepilot.app.hil.settings_file import pilot_toml
+from cranepilot.app.hud.settings import HudSettings
 from cranepilot.app.journal import Journal
 from cranepilot.controller.events import Event
 from cranepilot.core.errors import InputError
@@ -65,7 +66,7 @@ def test_recordings_may_advise_and_live_cameras_may_drive(config):
 def test_the_settings_that_the_bench_writes_are_taken(tmp_path):
     scenario = load_scenario("pick", None, "diagonal").for_seed(0)
     urls = dict(zip(("front_left", "rear_right"), LIVE, strict=True))
-    (tmp_path / "crane.toml").write_text(pilot_toml(scenario, LinkSettings(kind="modbus"), urls, 0.04))
+    (tmp_path / "crane.toml").write_text(pilot_toml(scenario, LinkSettings(kind="modbus"), urls, 0.04, HudSettings()))
     assert read_config(tmp_path / "crane.toml").settings.pilot == scenario.pilot
 
 
@@ -103,13 +104,13 @@ def run(config, monkeypatch):
     monkeypatch.setattr(running, "open_camera", open_camera)
     monkeypatch.setattr(running, "open_link", lambda _: nullcontext(plc))
     monkeypatch.setattr(running, "Networks", lambda _: SimpleNamespace(detector=None, rim=None))
-    monkeypatch.setattr(running, "LockholeTracker", lambda *_: SimpleNamespace(observe=broken))
+    monkeypatch.setattr(running, "LockholeTracker", lambda *_: SimpleNamespace(observe=broken, rims={}))
     for setting in ("sys.setswitchinterval", "cv2.setNumThreads", "gc.freeze"):  # they would outlast the test
         monkeypatch.setattr(setting, lambda *_: None)
 
     def until(should_stop):
         with Journal(rows.append) as journal:
-            running.run_crane(config(), journal, should_stop)
+            running.run_crane(config(more="[hud]\nport = 0\n"), journal, should_stop)
 
     return SimpleNamespace(until=until, rows=rows, commands=plc.commands)
 

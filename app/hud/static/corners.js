@@ -23,7 +23,7 @@ const outline = (points) => (points ? `M${points.join("L")}z` : "");
 export const decodeCorners = (corners) =>
   Promise.all(corners.map(({ picture }, index) => picture && picture !== painted[index] && decode(picture)));
 
-export function drawCorners({ corners, replay }, bitmaps) {
+export function drawCorners({ corners, replay, oriented }, bitmaps) {
   corners.forEach(({ camera, problem, pin, picture, aim, rim }, index) => {
     const figure = figures[index];
     if (bitmaps[index]) paint($("canvas", figure), bitmaps[index]);
@@ -40,7 +40,7 @@ export function drawCorners({ corners, replay }, bitmaps) {
     write($("b", absent), say(!camera ? "No camera" : replay && !problem ? "Not recorded" : "No picture"));
     write($("span", absent), problem ? sayDetail(problem) : "");
 
-    write($("figcaption b", figure), say(PLACES[index]));
+    write($("figcaption b", figure), oriented ? say(PLACES[index]) : camera ?? "");
     $(".pin", figure).classList.toggle("down", pin === true);
     write($(".pin span", figure), pin === null ? "?" : say(pin ? "Landed" : "Pin up"));
   });

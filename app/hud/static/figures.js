@@ -18,25 +18,28 @@ function signed(value, digits) {
   return Number(size) ? (value < 0 ? "−" : "+") + size : size;
 }
 
-export function drawWays({ guidance, auto }) {
+export function drawWays({ guidance, auto, oriented = true }) {
   WAYS.forEach(({ id, name, minus, plus, turning }, axis) => {
     const card = $(id);
     const value = guidance && ((!auto && guidance.settle) || guidance.now)[axis];
     const figure = guidance ? signed(value, turning ? 2 : 0) : BLANK;
     // In an automatic move an arrow only tells where the container lies, and is never lit.
-    const level = !guidance ? 0 : auto ? Math.sign(value) * (Math.abs(value) >= (turning ? 0.03 : 5)) : guidance.arrows[axis];
-    const [word, transform] = level ? (level < 0 ? minus : plus) : [name, ""];
+    const guessed = !oriented && !turning;
+    const level = !guidance || guessed ? 0 : auto ? Math.sign(value) * (Math.abs(value) >= (turning ? 0.03 : 5)) : guidance.arrows[axis];
+    const [word, transform] = level ? (level < 0 ? minus : plus) : [guessed ? "xy"[axis] : name, ""];
     set(card, { "data-arrow": level || 0 });
     card.classList.toggle("lit", Boolean(level) && !auto);
     icon(card, level ? (turning ? "turn-" : "") + (Math.abs(level) > 1 ? "fast" : "creep") : guidance ? "still" : "");
     $("svg", card).style.transform = transform;
-    show($("svg", card), guidance);
+    show($("svg", card), guidance && !guessed);
     write($("span", card), say(word));
     writeFigure($("b", card), figure + (guidance && turning ? "°" : ""), guidance && !turning ? "mm" : "");
   });
 }
 
-export function drawHeight({ guidance }) {
+export function drawHeight({ guidance, linked, locks }) {
+  // A PLC that does not report the locks may have a box hanging below the spreader.
+  write($("#height > span"), say(linked && !locks ? "Spreader" : "Height"));
   writeFigure($("#height > b"), guidance ? guidance.height_m.toFixed(2) : BLANK, guidance ? "m" : "");
   show($("#level"), guidance);
   if (guidance) $("#level").style.height = tapeShare(guidance.height_m);

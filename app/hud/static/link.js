@@ -21,7 +21,7 @@ export class Link {
 
   #connect() {
     const socket = (this.#socket = new WebSocket(new URL("live", location.href.replace(/^http/, "ws"))));
-    let askedMs = 0;
+    let [askedMs, askedDateMs] = [0, 0];
     const giveUp = () => {
       socket.onmessage = socket.onclose = null;
       socket.close();
@@ -40,9 +40,10 @@ export class Link {
       try {
         if (greeting) this.page.greet(greeting);
         // The whole round trip is counted as the way back, so the tick was no earlier than this.
-        else await this.#take(view, askedMs + waitedMs - ageMs, socket);
+        // Only the date goes on while a computer sleeps.
+        else await this.#take(view, Math.min(askedMs, performance.now() - Date.now() + askedDateMs) + waitedMs - ageMs, socket);
       } finally {
-        askedMs = performance.now();
+        [askedMs, askedDateMs] = [performance.now(), Date.now()];
         if (socket.readyState === WebSocket.OPEN) socket.send("next");
       }
     };

@@ -36,10 +36,10 @@ function drawContainer(boxMm, zoneMm) {
   }));
 }
 
-export function drawPlan({ box_mm: boxMm, zone_mm: zoneMm, guidance }) {
+export function drawPlan({ box_mm: boxMm, zone_mm: zoneMm, guidance, oriented }) {
   if (shape !== (shape = `${boxMm} ${zoneMm}`)) drawContainer(boxMm, zoneMm);
-  show($("#guidance"), guidance);
-  show($("#legend"), guidance);
+  show($("#guidance"), guidance && oriented);
+  show($("#legend"), guidance && oriented);
   show($("#sway"), guidance?.swing_mm);
   if (!guidance) {
     write($("#quality"), say("No offset"));

@@ -4,6 +4,7 @@ import { say, sayDetail } from "./words.js";
 
 const LOCKS = { locked: "Locked", unlocked: "Unlocked", neither: "Turning" };
 const REMINDER = "The cameras see no people and no obstacles. Watch the load";
+const UNORIENTED = { what: "No arrows: it is not set which way the cab faces", cure: "Set facing under [hud] in crane.toml", detail: "" };
 const LONG_TITLE = 11;
 const LONG_NOTICE = 80;
 
@@ -52,7 +53,8 @@ export function drawInspection({ inspection, guidance }) {
   write($("p", holder), [say(verdict), found || (picture && say("No damage found"))].filter(Boolean).join(" · "));
 }
 
-export function drawNotice({ notices: [notice] }) {
+export function drawNotice({ notices: [first], oriented }) {
+  const notice = oriented || first?.alarm ? first : UNORIENTED;
   const holder = $("#notice");
   const [what, cure, detail] = notice ? [say(notice.what), say(notice.cure), sayDetail(notice.detail)] : [say(REMINDER), "", ""];
   const long = Math.max(what.length, cure.length + detail.length) > LONG_NOTICE / ($("#inspection").hidden ? 1 : 1.7);

@@ -27,7 +27,7 @@ export class Tones {
     if (this.muted || this.audio.state !== "running") return;
     if (began && CHIMES[look]) return this.#play(CHIMES[look], 0.3, 0, this.audio.currentTime);
     if (!view?.guidance || view.auto || this.#freeS - this.audio.currentTime > HELD_S / 2) return;
-    const [right, forward, turn] = view.guidance.arrows;
+    const [right, forward, turn] = view.oriented ? view.guidance.arrows : [0, 0, 0];
     const pauseS = Math.max(...view.guidance.arrows.map(Math.abs)) > 1 ? 0.1 : 0.35;
     if (look === "aligned") this.#play([[ALIGNED_HZ, HELD_S]], 0);
     // One beep is right and two are left, for a cab with a single loudspeaker.

@@ -13,6 +13,7 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
+from cranepilot.app.hud.banner import banner
 from cranepilot.app.hud.corners import outlines_of
 from cranepilot.app.hud.hud import Hud
 from cranepilot.app.hud.settings import HudSettings
@@ -23,7 +24,7 @@ from cranepilot.controller.settings import PilotSettings
 from cranepilot.core.container import CORNER_SIGNS, hole_centres_m
 from cranepilot.core.transforms import apply, invert, yaw_of
 from cranepilot.hal.cameras.frame import whole
-from cranepilot.hal.messages import Advice, Quality
+from cranepilot.hal.messages import Advice, Locks, Quality, State, Status
 from cranepilot.sim.hands import Hands, Levers
 from cranepilot.sim.move import run_move
 from cranepilot.sim.scenario import Scenario
@@ -73,11 +74,19 @@ def sighted():
     return looks, [truth for _, truth in seen]
 
 
+def advising(facing="left", **settings):
+    return Viewer(RIG, HudSettings(facing=facing, **settings), auto=False)
+
+
+def with_status(tick, status):
+    return replace(tick, inputs=replace(tick.inputs, status=replace(tick.inputs.status, message=status)))
+
+
 def view_of(looks, facing="left", **changes):
-    viewer = Viewer(RIG, facing, auto=False)
+    viewer = advising(facing)
     *earlier, (tick, frames, outlines_px) = looks[-4:]
     for look in earlier:
-        viewer.close_ups.update(*look)
+        viewer.skip(*look)
     return viewer.view(replace(tick, **changes), frames, outlines_px)
 
 
@@ -115,7 +124,7 @@ def test_arrows_point_to_where_the_spreader_truly_settles_whichever_way_the_cab_
         page.goto(crane.hud.url)
         for facing, forward in FORWARD.items():
             right_m, forward_m = (place_m / (forward * -1j)).real, (place_m / forward).real
-            crane.view = Viewer(RIG, facing, auto=False).view(tick, [], {})
+            crane.view = advising(facing).view(tick, [], {})
             words = ["Right" if right_m > 0 else "Left", "Forward" if forward_m > 0 else "Back"]
             expect(page.locator(".way.lit span")).to_have_text([*words, "Turn left" if yaw_rad > 0 else "Turn right"])
             tips, figures = zip(*page.wait_for_function(ARROWS).json_value(), strict=True)
@@ -141,7 +150,7 @@ def test_each_close_up_is_its_own_corner_the_right_way_up(sighted, facing):
 
 def test_a_corner_whose_camera_fails_is_not_filled_from_one_that_cannot_see_it(sighted):
     tick, frames, outlines_px = sighted[0][-1]
-    corners = Viewer(RIG, "left", auto=False).view(tick, frames[1:], outlines_px)["corners"]
+    corners = advising().view(tick, frames[1:], outlines_px)["corners"]
     assert {shown["camera"]: "picture" in shown for shown in corners} == {name: name != "front_left" for name in RIG}
 
 
@@ -202,6 +211,36 @@ def test_no_offset_blanks_the_figures_and_a_prediction_looks_different(page, sig
         expect(page.locator("#banner h1")).to_have_text("No offset")
         expect(page.locator(".way b, #height > b")).to_have_text(["—"] * 4)
         expect(page.locator(".way.lit, .rim[d^=M], .aim[d^=M], #guidance:not([hidden])")).to_have_count(0)
+
+
+def test_with_no_facing_it_guesses_no_direction(page, sighted):
+    with Crane(view_of(sighted[0], facing=None)).running() as crane:
+        page.goto(crane.hud.url)
+        expect(page.locator("#notice")).to_contain_text("Set facing")
+        expect(page.locator("#sideways span, #outward span")).to_have_text(["x", "y"])
+        expect(page.locator("#sideways.lit, #outward.lit, #guidance:not([hidden])")).to_have_count(0)
+
+
+def test_a_slewed_trolley_swaps_the_directions_only_for_a_cab_that_stays_put(sighted):
+    tick = sighted[0][-1][0]
+    slewed = with_status(tick, replace(tick.inputs.status.message, slewed=True))
+    for cab_slews, facing in ((True, "left"), (False, "right")):
+        assert advising(cab_slews=cab_slews).view(slewed, [], {}) == advising(facing).view(tick, [], {})
+
+
+def test_locks_and_pins_that_the_plc_does_not_report_are_not_shown(sighted):
+    tick, viewer = sighted[0][-1][0], advising()
+    views = [
+        viewer.view(with_status(tick, Status(size_ft=20, locks=locks)), [], {}) for locks in (*Locks, Locks.NEITHER)
+    ]
+    assert [view["locks"] for view in views] == [None, "unlocked", "locked", "neither"]
+    assert [view["corners"][0]["pin"] for view in views] == [None, False, False, False]
+
+
+@pytest.mark.parametrize(("locks", "look"), [(Locks.LOCKED, "locked"), (Locks.UNLOCKED, "landed")])
+def test_a_finished_move_looks_locked_only_if_it_is(sighted, locks, look):
+    done = replace(with_status(sighted[0][-1][0], Status(size_ft=20, locks=locks)), state=State.DONE)
+    assert banner(done, auto=True).look == look
 
 
 def test_names_and_messages_stay_text(page, sighted):

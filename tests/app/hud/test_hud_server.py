@@ -94,6 +94,7 @@ def test_with_a_token_every_request_needs_it(guarded):
     assert [get(guarded, Cookie=cookie, Host=host).status for host in hosts] == [200, 200, 403]
     with viewer(guarded, additional_headers={"Cookie": cookie}) as socket_:
         assert TOKEN not in socket_.recv() + guarded.url
+    assert TOKEN not in HudSettings(token=TOKEN).model_dump_json()  # as a recording holds it
 
 
 @pytest.mark.parametrize(

@@ -49,7 +49,7 @@ class Crane:
         self.ticks.append(
             self.service.step(replace(inputs, time_s=now_s, status=status, observation=Observation(seen)))
         )
-        self.recorder.note(self.ticks[-1], {})
+        self.recorder.note(self.ticks[-1])
 
     def move(self, ticks=None):
         for inputs in self._pick[:ticks]:

@@ -79,7 +79,7 @@ def test_a_parked_spreader_keeps_few_pixels_and_at_last_nothing(crane, tmp_path)
             command=tick.command,
             inputs=SimpleNamespace(status=status, camera_problem=""),
         )
-        kept += moves.cut(Take(now, Mark(), [], [], seen, {}))
+        kept += moves.cut(Take(now, Mark(), [], [], seen))
     parked, woken = ([take for reel, take in kept if (reel is kept[0][0]) == first] for first in (True, False))
     assert parked[-1].tick.time_s == pytest.approx(1210, abs=1)
     assert sum(bool(take.seen) for take in parked) < 600 + 400

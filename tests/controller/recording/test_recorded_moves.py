@@ -135,4 +135,4 @@ def test_modelled_cycles_and_faults_replay(tmp_path, networks, name, faults, pil
         found = check(recording, networks, MpcPlanner)
         assert (found.differences, found.compared, found.looks) == (0, len(recording), 0)
         assert sum(moment.mark.start is not None for moment in recording) == pilots
-        assert any(moment.camera_problems for moment in recording) == ("camera-black" in faults)
+        assert any(moment.tick.inputs.camera_problem for moment in recording) == ("camera-black" in faults)
