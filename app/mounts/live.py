@@ -54,7 +54,7 @@ def drive_live(
             lambda: link.problem,
             lambda: problems_text(problems()),
         ):
-            recorder.note(tick, problems())
+            recorder.note(tick)
             if recorder.problem and recorder.problem != told:
                 tell(f"  The recording is incomplete, though the session goes on: {(told := recorder.problem)}")
             if prompter.follow(tick) or should_stop():

@@ -37,7 +37,7 @@ class Rehearsal:
                 stack.enter_context(recorder.recording(header))
             for tick in drive_session(setup, session, self._make_sensors, recorder):
                 if recorder:
-                    recorder.note(tick, {})
+                    recorder.note(tick)
                 if prompter.follow(tick):
                     break
         return session.checklist, facts
