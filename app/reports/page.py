@@ -3,13 +3,11 @@
 import math
 import os
 from collections import defaultdict
-from importlib.metadata import version
 from pathlib import Path
 from urllib.parse import quote
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
-
 from cranepilot.app.reports.charts import TOLERANCE_MM, charts
+from cranepilot.app.reports.templates import html_templates
 from cranepilot.app.reports.text import wind_text
 from cranepilot.sim.campaign.figures import Figures, amount, done_first_time
 from cranepilot.sim.campaign.scenario_file import commented_toml
@@ -21,13 +19,7 @@ _BAND_MPS = 5
 
 def html_page(trial: Trial, folder: Path = Path()) -> str:
     """`folder` is where the page will lie, so that its links survive when both are moved."""
-    templates = Environment(
-        loader=FileSystemLoader(Path(__file__).parent),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
+    templates = html_templates()
     templates.filters.update(amount=amount, kind=_kind)
     return templates.get_template("page.html").render(
         trial=trial,
@@ -38,7 +30,6 @@ def html_page(trial: Trial, folder: Path = Path()) -> str:
         links={seed: quote(os.fsencode(os.path.relpath(path, folder))) for seed, path in trial.recordings.items()},
         tolerance_mm=TOLERANCE_MM,
         settings=commented_toml(trial.campaign.scenario, "The scenario as it was run"),
-        version=version("cranepilot"),
     )
 
 
