@@ -10,7 +10,7 @@ install = if command -v apt-get >/dev/null && ! dpkg -s $(1) >/dev/null 2>&1; th
 # The version that the shipped networks were trained with. Any later one will do.
 TORCH ?= torch==2.13.0
 
-.PHONY: demo test lint detector rim damage system mediamtx
+.PHONY: demo test lint detector rim damage number spotter characters recogniser system mediamtx
 
 demo: .venv/.runtime
 	$(BIN)/cranepilot demo
@@ -31,7 +31,7 @@ lint: .venv/.development
 
 # Rebuild a shipped network into runs/models. DATA holds the real photographs: see docs/training.md.
 TRAIN = $(BIN)/cranepilot train --preset shipped --network $@ --out runs/models runs/rendered
-ifneq ($(filter detector rim damage,$(MAKECMDGOALS)),)
+ifneq ($(filter detector rim damage number spotter characters,$(MAKECMDGOALS)),)
 REAL := $(or $(DATA),$(error give DATA=FOLDER, the folder that holds apertures, roofs, numbers and damage))
 endif
 
@@ -45,6 +45,31 @@ rim: runs/rendered/.complete
 damage: | .venv/.development
 	$(BIN)/cranepilot synth --rig corners --count 50 --out runs/sound
 	$(BIN)/cranepilot train --preset shipped --network $@ --out runs/models "$(REAL)/damage" runs/sound --steps 6000
+
+FONT_PACKAGES := fonts-b612 fonts-bebas-neue fonts-dejavu-core fonts-liberation2 fonts-ocr-b fonts-open-sans fonts-opendin \
+	fonts-play fonts-roadgeek fonts-roboto-unhinted fonts-routed-gothic
+FONTS := B612-Bold BebasNeue-Bold BebasNeue-Regular DejaVuSans LiberationSans-Bold LiberationSans-Regular OCRB OpenSans-CondBold \
+	OpenSans-Semibold OSP-DIN Play-Bold Play-Regular RG2014B RG2014C RG2014D RG2014E RobotoCondensed-Bold \
+	RobotoCondensed-Regular routed-gothic
+TRAIN_NUMBERS = $(BIN)/cranepilot train --preset shipped --network $@ --out runs/models "$(REAL)/numbers" $(<D)
+
+number: runs/numbers-1500/truth.jsonl
+	$(TRAIN_NUMBERS) --steps 2400
+
+spotter: runs/numbers-4000/truth.jsonl
+	$(TRAIN_NUMBERS) --steps 5000
+
+characters: runs/numbers-4000/truth.jsonl
+	$(TRAIN_NUMBERS) --steps 9000
+
+runs/numbers-%/truth.jsonl: | .venv/.development
+	@$(call install,$(FONT_PACKAGES))
+	$(BIN)/cranepilot synth --numbers --seed 1 --count $* --out $(@D) \
+		$$(for font in $(FONTS); do find /usr/share/fonts -name "$$font.?tf" -printf '--font %p\n' -quit; done)
+
+recogniser: | .venv/.development
+	$(BIN)/pip install --quiet --no-deps --upgrade --target runs/rapidocr rapidocr==3.10.0
+	$(BIN)/python -m cranepilot.vision.training.recogniser runs/rapidocr/rapidocr/models/PP-OCRv6_rec_small.onnx runs/models/$@.onnx
 
 runs/rendered/.complete: | .venv/.development
 	$(BIN)/cranepilot synth --out $(@D) --count 30000

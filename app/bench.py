@@ -12,6 +12,7 @@ import numpy as np
 from cranepilot.app.bench_recording import recording_figures
 from cranepilot.app.calibration.bench import opencv_focal_px, our_focal_px, rendered_boards
 from cranepilot.app.damage_bench import damage_timings
+from cranepilot.app.number_bench import number_timings
 from cranepilot.app.wiring import can_train, inference_threads
 from cranepilot.core.errors import InputError
 from cranepilot.hal.cameras.frame import StillFrame, whole
@@ -52,6 +53,7 @@ def run_bench(models: Path | None) -> Iterator[Figure]:
     yield from _vision(models)
     yield from _calibration()
     yield from (Figure(name, _median_ms(work, [()], 15), "ms") for name, work in damage_timings(models))
+    yield from _numbers(models)
     yield from (Figure(*figure) for figure in recording_figures(Networks(models)))
     for name, sensors, runs in (("cameras", camera_sensors, 4), ("the sensor model", modelled_sensors, 16)):
         networks = Networks(models)
@@ -59,6 +61,17 @@ def run_bench(models: Path | None) -> Iterator[Figure]:
         _, *moves = (run_move(Scenario(wind_mps=5), seed, sensors, networks=networks) for seed in range(runs + 1))
         speed = sum(move.duration_s for move in moves) / sum(move.wall_s for move in moves)
         yield Figure(f"picks on one core, {name}", round(speed, 1), "× real time")
+
+
+def _numbers(models: Path | None) -> Iterator[Figure]:
+    for name, pictures, ours, theirs in number_timings(models):
+        calls = [(picture,) for picture in pictures]
+        our_ms = _median_ms(ours, calls, 3)
+        if theirs is None:
+            yield Figure(name, our_ms, "ms")
+        else:
+            their_ms = _median_ms(theirs, calls, 1)
+            yield Figure(name, our_ms, "ms", "RapidOCR", their_ms, round(their_ms / our_ms, 1))
 
 
 def _vision(models: Path | None) -> Iterator[Figure]:

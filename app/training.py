@@ -11,7 +11,8 @@ from cranepilot.vision.detector import Detector
 from cranepilot.vision.labels.folder import read_labelled
 from cranepilot.vision.labels.model import LabelledImage
 from cranepilot.vision.lockholes.networks import Networks
-from cranepilot.vision.presets import LOCKHOLE_JOBS, PRESETS, Job
+from cranepilot.vision.presets import LOCKHOLE_JOBS, PRESETS, READER_JOBS, Job, ReaderPreset
+from cranepilot.vision.runtime import Network, model_path
 from cranepilot.vision.training.fitting import has_inboard
 from cranepilot.vision.training.train import Run, checkpoint_of, teaches, train
 
@@ -19,6 +20,7 @@ _NEEDS = {
     "detector": "whole images with boxes or outlines",
     "rim": "masks or outlines",
     "number": "boxes round numbers",
+    **dict.fromkeys(READER_JOBS, "a truth.jsonl with number, box_px and characters_px"),
     "damage": "boxes round damage",
 }
 _MOST_REMINDERS = 3000
@@ -68,7 +70,10 @@ def train_networks(sets: list[list[LabelledImage]], order: Order) -> Iterator[tu
 
 
 def _run(job: Job, order: Order) -> Run:
-    if not order.preset:
+    if not order.preset and job in READER_JOBS:
+        reader = Network(model_path(job, order.start), ReaderPreset, 1, job)
+        run = Run(reader.preset, order.steps, reader.path, order.seed, order.threads)
+    elif not order.preset:
         start = (
             Detector(job, order.start).network if job in ("number", "damage") else getattr(Networks(order.start), job)
         )

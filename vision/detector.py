@@ -9,11 +9,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from cranepilot.core.arrays import Floats, Image
-from cranepilot.core.errors import InputError
 from cranepilot.vision.boxes import ANCHORS_PER_HEAD, BOX, EXTRAS, SCORE, decode, merged, size_of
 from cranepilot.vision.preprocess import detector_input
 from cranepilot.vision.presets import DetectorJob, DetectorPreset
-from cranepilot.vision.runtime import SHIPPED_MODELS, Network, sigmoid
+from cranepilot.vision.runtime import Network, model_path, sigmoid
 
 _LEAST_VOTER = 0.005  # weaker boxes have no say in where a stronger one lies
 _MOST_CANDIDATES, _MOST_FOUND = 1000, 100
@@ -30,10 +29,7 @@ class Detector:
     """The job's model in a folder that `train` wrote, or without one the shipped model."""
 
     def __init__(self, job: DetectorJob, models: Path | None = None, threads: int = 1) -> None:
-        if models and not models.is_dir():
-            raise InputError(f"{models}: no such folder; give the folder that `train --out` wrote")
-        own = (models or SHIPPED_MODELS) / f"{job}.onnx"
-        self.network = Network(own if own.exists() else SHIPPED_MODELS / own.name, DetectorPreset, threads, job)
+        self.network = Network(model_path(job, models), DetectorPreset, threads, job)
         self.preset = self.network.preset
         self.labels = self.preset.classes or (job,)
 

@@ -5,8 +5,10 @@ from typing import Literal
 from cranepilot.core.settings import Settings
 
 DetectorJob = Literal["detector", "number", "damage"]  # `detector` is the lockholes'
-Job = Literal[DetectorJob, "rim"]
+ReaderJob = Literal["spotter", "characters"]  # these two read a located number
+Job = Literal[DetectorJob, ReaderJob, "rim"]
 LOCKHOLE_JOBS: tuple[Job, ...] = ("detector", "rim")
+READER_JOBS: tuple[Job, ...] = ("spotter", "characters")
 Backbone = Literal["tiny", "darknet53", "cspdarknet53", "mobilenetv4", "dinov2"]
 Preprocess = Literal["log", "colour", "otsu"]
 
@@ -77,6 +79,24 @@ class RimPreset(Settings):
     batch: int
 
 
+class ReaderPreset(Settings):
+    """The spotter finds a number's eleven characters in a strip, and `characters` names each."""
+
+    job: ReaderJob
+    channels: tuple[int, int, int, int]
+    batch: int
+    rate: float = 0.02
+    owners: tuple[str, ...] = ()  # the owner codes of the real containers that `characters` learnt from
+
+
+class RecogniserPreset(Settings):
+    """PP-OCR's recogniser of lines of text. It is cut down, not trained."""
+
+    job: Literal["recogniser"] = "recogniser"
+
+
+Preset = DetectorPreset | RimPreset | ReaderPreset
+
 # The anchors that YOLOv3 and YOLOv4 come with, from COCO.
 _COCO_ANCHORS_PX = ((10, 13), (16, 30), (33, 23), (30, 61), (62, 45), (59, 119), (116, 90), (156, 198), (373, 326))
 _DAMAGE = DetectorPreset(
@@ -98,10 +118,10 @@ _NUMBER = DetectorPreset(
     anchors_px=_COCO_ANCHORS_PX,
     score_is_iou=True,
     least_score=0.3,
-    input_px=416,
-    cell_px=128,
+    input_px=288,
+    cell_px=96,
     batch=12,
-    augmentation=Augmentation(mosaic_share=0.3, zoom=(0.4, 1.4), turn_share=0.4, light=0.3, speckle_share=0.1),
+    augmentation=Augmentation(zoom=(0.55, 1.3), stretch=0.15, mirror_share=0, turn_share=0.5, light=0.3),
 )
 
 
@@ -109,15 +129,20 @@ def _vary(preset: DetectorPreset, **changes: object) -> DetectorPreset:
     return DetectorPreset.model_validate(preset.model_dump() | changes)
 
 
+_SHIPPED_NUMBER = _vary(
+    _NUMBER, stem_channels=16, stage_channels=(24, 48, 64), anchors_px=_COCO_ANCHORS_PX[:6], rate=0.02
+)
 _TINY = {"stem_channels": 8, "stage_channels": (16, 24), "anchors_px": _COCO_ANCHORS_PX[:6], "batch": 8}
 
-PRESETS: dict[str, dict[Job, DetectorPreset | RimPreset]] = {
+PRESETS: dict[str, dict[Job, Preset]] = {
     "shipped": {
         "detector": DetectorPreset(
             stem_channels=16, stage_channels=(32, 48), hole_range_px=(6.5, 48), cell_px=80, batch=12
         ),
         "rim": RimPreset(channels=(16, 32, 64, 96), input_px=64, stride=2, batch=48),
-        "number": _vary(_NUMBER, backbone="mobilenetv4", pretrained=True, neck_channels=48),
+        "number": _SHIPPED_NUMBER,
+        "spotter": ReaderPreset(job="spotter", channels=(16, 32, 48, 64), batch=24),
+        "characters": ReaderPreset(job="characters", channels=(32, 48, 96, 128), batch=128),
         "damage": _vary(
             _DAMAGE, backbone="dinov2", pretrained=True, neck_channels=32, input_px=448, cell_px=224, rate=0.035
         ),
@@ -133,6 +158,7 @@ PRESETS: dict[str, dict[Job, DetectorPreset | RimPreset]] = {
             preprocess="otsu",
             score_is_iou=False,
             least_score=0.9,
+            input_px=416,
             cell_px=208,
             batch=4,
             augmentation=Augmentation(zoom=(1, 1), stretch=0, speckle_share=0.3),
@@ -145,8 +171,11 @@ PRESETS: dict[str, dict[Job, DetectorPreset | RimPreset]] = {
         ),
         "rim": RimPreset(channels=(8, 16, 24), input_px=32, stride=2, batch=32),
         "number": _vary(_NUMBER, **_TINY, input_px=192, cell_px=64),
+        "spotter": ReaderPreset(job="spotter", channels=(8, 16, 16, 24), batch=8),
+        "characters": ReaderPreset(job="characters", channels=(8, 16, 24, 32), batch=64),
         "damage": _vary(_DAMAGE, **_TINY, input_px=128, cell_px=64),
     },
+    "otsu": {"number": _vary(_SHIPPED_NUMBER, preprocess="otsu")},
     "imagenet": {
         "damage": _vary(
             _DAMAGE, backbone="mobilenetv4", pretrained=True, neck_channels=32, input_px=320, cell_px=160, rate=0.02

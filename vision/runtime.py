@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from cranepilot.core.arrays import Floats
 from cranepilot.core.errors import InputError
 from cranepilot.core.files import read_bytes
-from cranepilot.vision.presets import DetectorPreset, Job, RimPreset
+from cranepilot.vision.presets import DetectorPreset, Job, ReaderPreset, RecogniserPreset, RimPreset
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read on import
 import onnxruntime
@@ -19,7 +19,15 @@ PRESET_KEY = "cranepilot.preset.1"
 SHIPPED_MODELS = Path(__file__).parent / "models"
 _MOST_MB = 1000
 
-AnyPreset = TypeVar("AnyPreset", DetectorPreset, RimPreset)
+AnyPreset = TypeVar("AnyPreset", DetectorPreset, RimPreset, ReaderPreset, RecogniserPreset)
+
+
+def model_path(job: str, models: Path | None) -> Path:
+    """The job's model in a folder that `train` wrote, or else the shipped one."""
+    if models and not models.is_dir():
+        raise InputError(f"{models}: no such folder; give the folder that `train --out` wrote")
+    own = (models or SHIPPED_MODELS) / f"{job}.onnx"
+    return own if own.exists() else SHIPPED_MODELS / own.name
 
 
 def session(model: bytes, threads: int) -> onnxruntime.InferenceSession:

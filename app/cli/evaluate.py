@@ -91,6 +91,11 @@ def _boxes(
         f"{scores.over_iou_70:.1%} of the found boxes over IoU 0.7",
     ]
     emit({"split": split, "images": len(images), **asdict(scores)}, "\n".join(lines), as_json)
+    if job == "number":
+        from cranepilot.app.survey.comparison import number_figures
+
+        for row, text in number_figures(images, [found for _, found in answers], models):
+            emit({"split": split, **row}, text, as_json)
     cases = [
         (image, [own for own in found if own.score >= least_score])
         for image, (_, found) in zip(images, answers, strict=True)

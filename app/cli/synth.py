@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from cranepilot.app.cli.common import RIG_HELP, Json, Seed, emit, progress
+from cranepilot.core.errors import InputError
 
 
 def synth(
@@ -14,16 +15,29 @@ def synth(
     rig: Annotated[
         str | None, typer.Option(metavar="NAME|FILE", help=f"Whole frames of this rig, not small tiles. {RIG_HELP}")
     ] = None,
+    numbers: Annotated[
+        bool, typer.Option("--numbers", help="Container numbers with a truth.jsonl, instead of lockholes.")
+    ] = False,
+    font: Annotated[
+        list[Path] | None, typer.Option(metavar="FILE", help="A further typeface for --numbers; repeat it for more.")
+    ] = None,
     seed: Seed = 0,
     jobs: Annotated[int | None, typer.Option(min=1, metavar="N", help="Processes [default: one per core].")] = None,
     as_json: Json = False,
 ) -> None:
     """Write labelled images from the simulator."""
-    from cranepilot.sim.synth.lockholes import write_samples
-    from cranepilot.vision.rig import load_rig
+    if (numbers and rig) or (font and not numbers):
+        raise InputError("--rig is for lockholes, and --font for --numbers; leave one out")
+    if numbers:
+        from cranepilot.sim.synth.numbers import write_numbers
 
-    cameras = load_rig(rig) if rig else None
+        written = write_numbers(out, count, seed, font or [], jobs)
+    else:
+        from cranepilot.sim.synth.lockholes import write_samples
+        from cranepilot.vision.rig import load_rig
+
+        written = write_samples(out, count, seed, load_rig(rig) if rig else None, jobs)
     with progress("Rendering", count) as report:
-        for done in write_samples(out, count, seed, cameras, jobs):
+        for done in written:
             report(done, "")
     emit({"folder": str(out), "images": count}, f"Wrote {count} labelled images to {out}", as_json)

@@ -15,7 +15,7 @@ def train(
     ],
     out: Annotated[Path, typer.Option(metavar="DIR", help="Gets the ONNX files that --models loads.")],
     network: Annotated[
-        Literal["detector", "rim", "number", "damage"] | None,
+        Literal["detector", "rim", "number", "spotter", "characters", "damage"] | None,
         typer.Option(help="Just this one [default: the lockholes' detector and rim, as the labels can teach]."),
     ] = None,
     steps: Annotated[int, typer.Option(min=1, metavar="N", help="Batches for each network.")] = 1500,
@@ -23,7 +23,7 @@ def train(
         Path | None, typer.Option(metavar="DIR", help="Fine-tune these models instead of the shipped ones.")
     ] = None,
     preset: Annotated[
-        Literal["shipped", "paper", "tiny", "imagenet"] | None,
+        Literal["shipped", "paper", "tiny", "otsu", "imagenet"] | None,
         typer.Option(help="Start afresh, with this kind and size of network."),
     ] = None,
     backbone: Annotated[
@@ -41,8 +41,11 @@ def train(
         raise InputError("--start continues from trained weights and --preset starts afresh; give only one")
     require_training("training")
     from cranepilot.vision.labels.folder import read_labelled
+    from cranepilot.vision.presets import DetectorJob
 
-    sought = network if network in ("number", "damage") else "detector"
+    sought: DetectorJob = "damage" if network == "damage" else "detector"
+    if network in ("number", "spotter", "characters"):
+        sought = "number"
     sets = [read_labelled(folder, label, note, sought) for folder in folders]
     from cranepilot.app.training import Order, train_networks
 

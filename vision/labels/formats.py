@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
@@ -18,7 +18,7 @@ from cranepilot.core.errors import InputError
 from cranepilot.core.files import read_bytes, read_text, replacing
 from cranepilot.hal.cameras.files import read_image, read_values
 from cranepilot.vision.boxes import size_of
-from cranepilot.vision.labels.model import NUMBER_LABEL, Shape, boxed_shape
+from cranepilot.vision.labels.model import NUMBER_LABEL, Marking, Shape, boxed_shape
 from cranepilot.vision.presets import DetectorJob
 
 MOST_LABEL_MB = 500
@@ -157,9 +157,13 @@ def manifest_shapes(row: dict[str, Any], folder: Path, job: DetectorJob) -> list
     if job != "detector":
         boxes = row.get("damage", []) if job == "damage" else [row | {"label": NUMBER_LABEL}] * ("box_px" in row)
         edges = np.array([box["box_px"] for box in boxes], dtype=float) + 0.5
-        return [
+        shapes = [
             boxed_shape(x0, y0, x1, y1, str(box["label"])) for box, (x0, y0, x1, y1) in zip(boxes, edges, strict=True)
         ]
+        if job == "number" and "characters_px" in row:
+            marking = Marking(row["number"], np.array(row["characters_px"], dtype=float), bool(row.get("invented")))
+            return [replace(shape, marking=marking) for shape in shapes]
+        return shapes
     if "mask" in row:
         return mask_marks(folder / row["mask"]).shapes
     if not row.get("holes_px"):

@@ -1,5 +1,6 @@
 """What a labelled image is, whatever tool made it."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -8,10 +9,28 @@ import cv2
 import numpy as np
 
 from cranepilot.core.arrays import Floats
-from cranepilot.vision.boxes import bounds, centre_of, fills
+from cranepilot.vision.boxes import bounds, centre_of, fills, size_of
 
 Split = Literal["train", "val", "test"]
 HOLE_LABEL, NUMBER_LABEL = "lockhole", "number"
+
+
+@dataclass(frozen=True, eq=False)
+class Marking:
+    """What a container number says, and a box round each of its characters."""
+
+    number: str
+    characters_px: Floats
+    invented: bool = False  # by `synth`, so that its owner code says nothing of real ones
+
+    def __post_init__(self) -> None:
+        if not re.fullmatch("[A-Z]{4}[0-9]{7}", self.number):
+            raise ValueError(f"the number {self.number!r} should be four capitals and seven digits")
+        if (
+            self.characters_px.shape != (11, 4)
+            or not ((size_of(self.characters_px) > 0) & (self.characters_px[:, 2:] < 1e6)).all()
+        ):
+            raise ValueError("characters_px should be eleven boxes [x0, y0, x1, y1]")
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +43,7 @@ class Shape:
     inboard: Floats | None = None  # unit vector in the image, along the casting's diagonal into its container
     difficult: bool = False  # mostly hidden or tiny: neither finding nor missing it counts
     label: str = HOLE_LABEL
+    marking: Marking | None = None
 
     def __post_init__(self) -> None:
         if not np.isfinite(self.outline_px).all():

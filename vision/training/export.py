@@ -15,22 +15,24 @@ from torch import nn
 from cranepilot.core.errors import InputError
 from cranepilot.core.files import replacing
 from cranepilot.vision.boxes import ANCHORS_PER_HEAD, EXTRAS
-from cranepilot.vision.presets import DetectorPreset, RimPreset
+from cranepilot.vision.inspection.cuts import CELL_PX, STRIP_PX
+from cranepilot.vision.presets import Preset, ReaderPreset, RimPreset
 from cranepilot.vision.runtime import PRESET_KEY
 from cranepilot.vision.training import dinov2
+from cranepilot.vision.training.reader import Classifier, Spotter
 from cranepilot.vision.training.unet import UNet
 from cranepilot.vision.training.yolo import TokenYolo, Yolo, YoloV4Tiny
 
 
-def build(preset: DetectorPreset | RimPreset) -> nn.Module:
+def build(preset: Preset) -> nn.Module:
     if isinstance(preset, RimPreset):
         return UNet(preset)
+    if isinstance(preset, ReaderPreset):
+        return (Spotter if preset.job == "spotter" else Classifier)(preset.channels)
     return {"tiny": YoloV4Tiny, "dinov2": TokenYolo}.get(preset.backbone, Yolo)(preset)
 
 
-def export(
-    network: nn.Module, preset: DetectorPreset | RimPreset, path: Path, frozen: onnx.ModelProto | None = None
-) -> None:
+def export(network: nn.Module, preset: Preset, path: Path, frozen: onnx.ModelProto | None = None) -> None:
     plain = build(preset).eval()
     plain.load_state_dict(network.state_dict())
     dimension = torch.export.Dim
@@ -38,6 +40,9 @@ def export(
     if isinstance(preset, RimPreset):
         examples = [torch.zeros(2, 3, preset.input_px, preset.input_px)]
         options = {"dynamic_shapes": ({0: dimension("windows")},)}
+    elif isinstance(preset, ReaderPreset):
+        examples = [torch.zeros(2, 1, *(STRIP_PX if preset.job == "spotter" else CELL_PX)[::-1])]
+        options = {"dynamic_shapes": ({0: dimension("cuts")},)}
     elif preset.frozen:
         side = 2 * preset.cell_px
         examples = [torch.zeros(1, 3, side, side), torch.zeros(dinov2.tokens_shape(side), dtype=torch.int8)]

@@ -16,7 +16,7 @@ from cranepilot.core.errors import InputError
 from cranepilot.core.files import replacing
 from cranepilot.hal.cameras.files import image_size_px
 from cranepilot.vision.labels.model import LabelledImage
-from cranepilot.vision.presets import DetectorPreset, Job, RimPreset
+from cranepilot.vision.presets import READER_JOBS, DetectorPreset, Job, Preset, ReaderPreset, RimPreset
 from cranepilot.vision.training import dinov2
 from cranepilot.vision.training.backbones import load_mobilenetv4, published_weights
 from cranepilot.vision.training.batches import Batches
@@ -25,17 +25,21 @@ from cranepilot.vision.training.fitting import fitted
 from cranepilot.vision.training.losses import detector_loss, rim_loss
 from cranepilot.vision.training.optimiser import Optimiser
 from cranepilot.vision.training.pictures import Pictures
+from cranepilot.vision.training.reader import reader_loss
+from cranepilot.vision.training.reader_samples import Lessons, ReaderBatch, reader_batch, with_owners
 from cranepilot.vision.training.samples import DetectorBatch, Pool, RimBatch, detector_batch, rim_batch
 
 _CHECKPOINT_EVERY_S = 60
+_FIGURES = {DetectorPreset: "overlap {:.3f}", RimPreset: "error {:.3f} px", ReaderPreset: "right {:.1%}"}
 _RIM_RATE, _FINE_TUNING_SHARE = 0.01, 0.5
 
+Batch = DetectorBatch | RimBatch | ReaderBatch
 Report = Callable[[int, str], None]
 
 
 @dataclass(frozen=True)
 class Run:
-    preset: DetectorPreset | RimPreset
+    preset: Preset
     steps: int
     start: Path | None  # an ONNX model of the same preset to fine-tune
     seed: int = 0
@@ -48,6 +52,8 @@ def teaches(job: Job, images: Sequence[LabelledImage]) -> list[LabelledImage]:
     images = [image for image in images if image.split == "train"]
     if job == "detector":
         return [image for image in images if not image.is_crop(image_size_px(image.path))]
+    if job in READER_JOBS:
+        return [image for image in images if any(shape.marking for shape in image.shapes)]
     if job != "rim":
         return images
     return [image for image in images if not image.shapes or any(hole.kind != "box" for hole in image.shapes)]
@@ -63,10 +69,12 @@ def train(run: Run, sets: Sequence[Sequence[LabelledImage]], out: Path, report: 
     pool, preset = Pool(sets), run.preset
     if isinstance(preset, DetectorPreset):
         preset = fitted(preset, pool, run.seed, trained=run.start is not None)
+    elif isinstance(preset, ReaderPreset):
+        preset = with_owners(preset, pool.images)
     network, pretrained, frozen = _starting_point(run, preset)
     network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-    optimiser = Optimiser(network, pretrained, muon=isinstance(preset, RimPreset) or "darknet" not in preset.backbone)
-    batches = _batches(run, preset, pool, frozen)
+    optimiser = Optimiser(network, pretrained, muon="darknet" not in getattr(preset, "backbone", ""))
+    batches = _batches(run, preset, sets, pool, frozen)
 
     checkpoint, done = checkpoint_of(out), 0
     names = "".join(f"{image.path.name}{len(image.shapes)}" for images in sets for image in images)
@@ -79,7 +87,7 @@ def train(run: Run, sets: Sequence[Sequence[LabelledImage]], out: Path, report: 
         optimiser.restore(saved["optimiser"])
         done = saved["steps"]
 
-    rate = (preset.rate if isinstance(preset, DetectorPreset) else _RIM_RATE) * (_FINE_TUNING_SHARE if run.start else 1)
+    rate = (_RIM_RATE if isinstance(preset, RimPreset) else preset.rate) * (_FINE_TUNING_SHARE if run.start else 1)
     saved_s, figure = time.monotonic(), None
     for step in range(done, run.steps):
         torch.manual_seed(run.seed + step)  # so that dropout resumes as it would have gone on
@@ -100,9 +108,9 @@ def train(run: Run, sets: Sequence[Sequence[LabelledImage]], out: Path, report: 
                 torch.save(state, file)
             saved_s = time.monotonic()
         figure = latest if figure is None else 0.98 * figure + 0.02 * latest
-        report(step + 1, f"overlap {figure:.3f}" if isinstance(preset, DetectorPreset) else f"error {figure:.3f} px")
+        report(step + 1, _FIGURES[type(preset)].format(figure))
     export(network, preset, out, frozen)
-    if isinstance(preset, RimPreset):
+    if not isinstance(preset, DetectorPreset):
         return ""
     blind = (
         ""
@@ -117,14 +125,12 @@ def checkpoint_of(model: Path) -> Path:
     return model.with_suffix(".checkpoint")
 
 
-def _starting_point(
-    run: Run, preset: DetectorPreset | RimPreset
-) -> tuple[nn.Module, nn.Module | None, onnx.ModelProto | None]:
+def _starting_point(run: Run, preset: Preset) -> tuple[nn.Module, nn.Module | None, onnx.ModelProto | None]:
     """The network, the part of it that has published weights, and the frozen backbone that feeds it."""
     network = build(preset)
     if run.start:
         load_weights(network, run.start, *(getattr(own, "classes", ()) for own in (preset, run.preset)))
-    if isinstance(preset, RimPreset) or not preset.pretrained:
+    if not isinstance(preset, DetectorPreset) or not preset.pretrained:
         return network, None, None
     if preset.frozen:
         if run.start:
@@ -137,20 +143,23 @@ def _starting_point(
 
 
 def _batches(
-    run: Run, preset: DetectorPreset | RimPreset, pool: Pool, frozen: onnx.ModelProto | None
-) -> Callable[[int], DetectorBatch | RimBatch]:
+    run: Run, preset: Preset, sets: Sequence[Sequence[LabelledImage]], pool: Pool, frozen: onnx.ModelProto | None
+) -> Callable[[int], Batch]:
     if isinstance(preset, RimPreset):
         return lambda step: rim_batch(pool, preset, np.random.default_rng([run.seed, step]))
+    if isinstance(preset, ReaderPreset):
+        lessons = Lessons(sets)
+        return lambda step: reader_batch(lessons, preset, np.random.default_rng([run.seed, step]))
     if preset.job == "detector":
         return lambda step: detector_batch(pool, preset, np.random.default_rng([run.seed, step]))
     return Batches(Pictures(pool, preset, run.seed), preset, run.steps, frozen, torch.get_num_threads()).__getitem__
 
 
-def _loss(
-    network: nn.Module, preset: DetectorPreset | RimPreset, batch: DetectorBatch | RimBatch, device: torch.device
-) -> tuple[Tensor, float]:
+def _loss(network: nn.Module, preset: Preset, batch: Batch, device: torch.device) -> tuple[Tensor, float]:
     inputs = [given for given in (batch.images, getattr(batch, "tokens", None)) if given is not None]
     outputs = network(*(torch.as_tensor(given).to(device, memory_format=torch.channels_last) for given in inputs))
+    if isinstance(batch, ReaderBatch):
+        return reader_loss(outputs, batch)
     if isinstance(batch, RimBatch):
         assert isinstance(preset, RimPreset)
         return rim_loss(outputs, batch, preset)

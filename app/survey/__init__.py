@@ -1,0 +1,1 @@
+"""`cranepilot inspect`: going through images and videos, and reporting what they show."""
