@@ -16,6 +16,7 @@ from cranepilot.app.cli import (
     evaluate,
     hil,
     init,
+    inspect,
     locate,
     plan,
     plc,
@@ -50,6 +51,7 @@ for command in (
 ):
     cli.command()(command)
 cli.add_typer(calibrate.calibrate, name="calibrate")
+cli.add_typer(inspect.inspect, name="inspect")
 cli.add_typer(plc.plc, name="plc")
 
 

@@ -3,7 +3,7 @@
 import io
 import os
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -88,14 +88,12 @@ def files_under(folder: Path) -> list[Path]:
     return sorted(files)
 
 
-def list_images(paths: Iterable[Path]) -> list[Path]:
+def list_images(paths: Iterable[Path], suffixes: Collection[str] = IMAGE_SUFFIXES) -> list[Path]:
     """Files as given, and each folder's images in order."""
     images = []
     for path in paths:
-        found = (
-            [file for file in files_under(path) if file.suffix.lower() in IMAGE_SUFFIXES] if path.is_dir() else [path]
-        )
+        found = [file for file in files_under(path) if file.suffix.lower() in suffixes] if path.is_dir() else [path]
         if not found:
-            raise InputError(f"{path}: no images in this folder; they end in {', '.join(sorted(IMAGE_SUFFIXES))}")
+            raise InputError(f"{path}: no images in this folder; they end in {', '.join(sorted(suffixes))}")
         images += found
     return images

@@ -1,0 +1,54 @@
+"""Images, folders and videos, a frame at a time."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import numpy as np
+
+from cranepilot.core.arrays import Image
+from cranepilot.core.errors import InputError
+from cranepilot.hal.cameras.files import IMAGE_SUFFIXES, MOST_MEGAPIXELS, list_images
+from cranepilot.hal.cameras.sources.ffmpeg import open_video
+from cranepilot.hal.cameras.sources.source import SourceError
+
+VIDEO_SUFFIXES = {".avi", ".h264", ".m4v", ".mjpeg", ".mkv", ".mov", ".mp4", ".mpg", ".mts", ".ts", ".webm", ".wmv"}
+# Whatever its name says, a file could be a playlist of other files or of addresses on the network.
+_ONLY_ITSELF = {"protocol_whitelist": "file", "format_whitelist": "asf,avi,h264,matroska,mjpeg,mov,mpeg,mpegts"}
+_UNSTATED_RATE_HZ = 25
+_MOST_MISSING_S = 1.0
+
+
+def list_inputs(paths: Iterable[Path]) -> list[Path]:
+    return list_images(paths, IMAGE_SUFFIXES | VIDEO_SUFFIXES)
+
+
+def is_video(path: Path) -> bool:
+    return path.suffix.lower() in VIDEO_SUFFIXES
+
+
+def video_frames(path: Path, rate_hz: float) -> Iterator[tuple[float, Image]]:
+    """Upright, at most `rate_hz` a second, each with its time from the start. A fault comes after what was sound."""
+    time_s, turn = -1.0, -1
+    try:
+        with open_video(str(path.absolute()), _ONLY_ITSELF) as video:
+            stream, start_s = video.streams.video[0], None
+            if stream.width * stream.height > MOST_MEGAPIXELS * 1e6:
+                raise SourceError(f"larger than the limit of {MOST_MEGAPIXELS} megapixels")
+            frame_s = 1 / float(stream.average_rate or _UNSTATED_RATE_HZ)
+            stated_s = float((stream.duration or 0) * (stream.time_base or 0))
+            for index, frame in enumerate(video.decode(stream)):
+                stamp_s = index * frame_s if frame.pts is None else frame.time
+                if start_s is None or stamp_s - start_s < time_s:  # joined recordings start their clocks anew
+                    start_s = stamp_s - max(time_s + frame_s, 0) * bool(index)
+                time_s = stamp_s - start_s
+                if (due := int(time_s * rate_hz + 1e-6)) > turn and not frame.is_corrupt:
+                    turn, stored = due, frame.to_ndarray(format="bgr24")
+                    yield round(time_s, 3), np.ascontiguousarray(np.rot90(stored, round(frame.rotation / 90)))
+            if turn < 0:
+                raise SourceError("it holds no frames")
+            if time_s + frame_s + _MOST_MISSING_S < stated_s:
+                raise SourceError(f"it should last {stated_s:.1f} s")
+    except SourceError as error:
+        if turn >= 0:
+            raise InputError(f"{path}: the video breaks off at {time_s:.1f} s ({error}); copy it again") from error
+        raise InputError(f"{path}: cannot read it as a video ({error}); give an MP4, MKV, MOV or AVI file") from error
