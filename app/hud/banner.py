@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple
 
-from cranepilot.controller.events import Action, Notice
+from cranepilot.controller.events import Action, Event, Notice
 from cranepilot.controller.tick import Tick
 from cranepilot.hal.messages import Advice, Locks, State
 
@@ -53,7 +53,7 @@ _CALM = (Advice.LANDED, Advice.CARRYING, Advice.TRAVELLING)
 
 
 def is_alarm(notice: Notice) -> bool:
-    return notice.action is not Action.INFORM
+    return notice.action is not Action.INFORM or notice.event is Event.CAMERA_KNOCKED
 
 
 def banner(tick: Tick, auto: bool) -> Banner:

@@ -10,20 +10,21 @@ from cranepilot.controller.mounts.accuracy import HIGH_M, camera_sigmas, offset_
 from cranepilot.controller.mounts.drives import dead_band_share, lag_s
 from cranepilot.controller.mounts.fit import Doubt, MountFit
 from cranepilot.controller.mounts.log import DRIVES, GANTRY, HOIST, SKEW, TROLLEY, Log
-from cranepilot.controller.mounts.session import ROUGH_M, ROUGH_RAD
+from cranepilot.controller.mounts.path import steady_lean_rad
 from cranepilot.controller.mounts.steps import PROMPTS, Checklist
 from cranepilot.controller.settings import PilotSettings
 from cranepilot.core.arrays import Floats
 from cranepilot.vision.lockholes.geometry import HoleGeometry, Z
-from cranepilot.vision.rig import Rig
+from cranepilot.vision.rig import ROUGH_SIGMA_M, ROUGH_SIGMA_RAD, Rig
 
-_FIRST = Doubt(2 * ROUGH_M, 1.5 * ROUGH_RAD, 0.5, gains=(2, 2, 0.001, 2), crossing=2)
-_SECOND = Doubt(2 * ROUGH_M, 1.5 * ROUGH_RAD, 0.5)
+_FIRST = Doubt(2.5 * ROUGH_SIGMA_M, 1.5 * ROUGH_SIGMA_RAD, 0.5, gains=(2, 2, 0.001, 2), crossing=2)
+_SECOND = Doubt(2.5 * ROUGH_SIGMA_M, 1.5 * ROUGH_SIGMA_RAD, 0.5)
 _SPAN_S = 0.4  # over which an encoder's steps even out
 _SCALE_ERRORS = (0.08, 0.08, 0.1, 0.2)
 _WAYS = ("towards the front", "to the left", "upwards", "counter-clockwise, seen from above")
 # Beyond these, no rig is written.
-_MOST_POSITION_SIGMA_M, _MOST_ROTATION_SIGMA_RAD, _MOST_DELAY_SIGMA_S = 0.004, math.radians(0.25), 0.015
+_MOST_POSITION_SIGMA_M, _MOST_ROTATION_SIGMA_RAD, _MOST_DELAY_SIGMA_S = 0.005, math.radians(0.25), 0.015
+_STEEP_RAD = math.radians(0.4)
 _MOST_NOISE, _LEAST_KEPT_SHARE, _MOST_SHIFT_M, _MOST_TURN_RAD = 4.0, 0.7, 0.2, math.radians(10)
 
 
@@ -128,9 +129,10 @@ def _miswired(log: Log, gains: Floats, drives: list[int]) -> Iterator[str]:
 
 def _judged(fit: MountFit, hover_m: float, drives: dict[str, DriveFigures]) -> Calibration:
     geometry, rig, cameras, problems = fit.geometry, {}, {}, []
-    mounts = fit.covariance[: fit.mounts.size, : fit.mounts.size]
+    mounts, lean_rad = fit.covariance[: fit.mounts.size, : fit.mounts.size], steady_lean_rad(fit.gust_m)
     for index, (name, camera) in enumerate(geometry.rig.items()):
         position_m, rotation_rad = camera_sigmas(geometry, mounts, index, hover_m)
+        rotation_rad = math.hypot(rotation_rad, lean_rad)
         rig[name] = replace(camera, position_sigma_m=position_m, rotation_sigma_rad=rotation_rad)
         shift_m, turn_rad = np.linalg.norm(fit.state[fit.mounts[index]].reshape(2, 3), axis=1).tolist()
         late_sigma_s = math.sqrt(fit.covariance.diagonal()[fit.mounts.size + index])
@@ -145,9 +147,13 @@ def _judged(fit: MountFit, hover_m: float, drives: dict[str, DriveFigures]) -> C
         elif late_sigma_s > _MOST_DELAY_SIGMA_S:
             problems.append(_repeat("hoist", f"The delay of {name} is uncertain by {1000 * late_sigma_s:.0f} ms"))
         elif rotation_rad > _MOST_ROTATION_SIGMA_RAD:
-            why = f"The tilt of {name} is uncertain by {math.degrees(rotation_rad):.2f}°, perhaps for the wind"
-            problems.append(_repeat("jog_high", why))
+            why = f"The tilt of {name} is uncertain by {math.degrees(rotation_rad):.2f}°"
+            windy = lean_rad > _MOST_ROTATION_SIGMA_RAD / 2
+            problems.append(f"{why}. Repeat the session in less wind" if windy else _repeat("jog_high", why))
+        elif position_m > _MOST_POSITION_SIGMA_M and fit.tilt_rad > _STEEP_RAD:
+            why = f"The roof tilts by {math.degrees(fit.tilt_rad):.1f}°, which leaves the mounts in doubt"
+            problems.append(f"{why}. Repeat the session on a more level container")
         elif position_m > _MOST_POSITION_SIGMA_M:
             problems.append(_repeat("landings", f"The place of {name} is uncertain by {1000 * position_m:.1f} mm"))
-    sigmas_m = offset_sigma_m(geometry, mounts, hover_m), offset_sigma_m(geometry, mounts, HIGH_M)
-    return Calibration(problems, rig, cameras, drives, *sigmas_m, fit.jitter_s)
+    low_m, high_m = (math.hypot(offset_sigma_m(geometry, mounts, at_m), lean_rad * at_m) for at_m in (hover_m, HIGH_M))
+    return Calibration(list(dict.fromkeys(problems)), rig, cameras, drives, low_m, high_m, fit.jitter_s)

@@ -15,11 +15,10 @@ from scipy.spatial.transform import Rotation
 from cranepilot.controller.crane import Crane
 from cranepilot.controller.mounts.log import HOIST, Log
 from cranepilot.controller.mounts.path import GUSTS_M, Block, Path
+from cranepilot.controller.mounts.pins import pin_rows
 from cranepilot.controller.mounts.squares import Columns, Layout, Squares, Term, rows
 from cranepilot.core.arrays import Floats
-from cranepilot.core.container import CORNER_SIGNS, half_spacings_m
 from cranepilot.core.transforms import invert, transform
-from cranepilot.hal.messages import ALL_PINS
 from cranepilot.vision.lockholes.geometry import PITCH, SHAPE_SIGMAS, YAW, HoleGeometry, X, Y, Z
 from cranepilot.vision.lockholes.sighting import Sighting
 from cranepilot.vision.rig import Rig
@@ -31,8 +30,7 @@ _FRESH_SHARE, _DRIFT_SHARE, _HEIGHT_SHARE = 0.45, 0.85, 0.6
 _DRIFT_S, _DRIFT_KNOT_S = 8.0, 2.0
 _HEIGHT_KNOTS_M = np.log([0.25, 0.5, 1.0, 2.0, 4.0, 16.0])
 _ROBUST_SIGMAS = 3.0
-_PIN_TRAVEL_M, _PIN_SIGMA_M = 0.004, 0.003
-_PIN_TILT_M, _PIN_TILT_SHARE, _STEEPEST_RAD = 0.002, 0.15, math.radians(1)
+_STEEPEST_RAD = math.radians(1)
 _MOST_STEPS, _GUSTS_CHOSEN_AT, _SETTLED_SIGMAS = 12, 3, 0.3
 _NEAREST_M = 0.1
 
@@ -115,6 +113,11 @@ class MountFit:
             rig[name] = replace(camera, mount_from_camera=pose, position_sigma_m=1.0, rotation_sigma_rad=1.0)
         return HoleGeometry(rig, self._log.size_ft)
 
+    @property
+    def tilt_rad(self) -> float:
+        """Of the container's roof."""
+        return math.hypot(*self.state[self._shape[:2]])
+
     def _start(self, depths_m: Floats) -> float:
         """Heights and delays from the holes' sizes. Returns how far the spreader rose for a metre of hoisting."""
         path, state, gains = self.path, self.state, []
@@ -187,16 +190,16 @@ class MountFit:
 
     def _priors(self, doubt: Doubt) -> Iterator[Block]:
         path, state, width = self.path, self.state, self._layout.count
-        landed = self._driven and bool(self._log.releases_s)
-        tilt_sigmas, tilt = self._tilt() if landed else (_STEEPEST_RAD, 0.0)
+        if self._driven and self._log.releases_s:
+            yield pin_rows(self._log, self._crane, path.origins[HOIST], self._shape[:2], state)
         priors: list[tuple[Columns, ArrayLike, ArrayLike]] = [
             (self.mounts, np.repeat([doubt.position_m, doubt.rotation_rad], 3), 0),
             (self.delays, doubt.delay_s, 0),
             (self._shape[2:], SHAPE_SIGMAS[2:], 0),
-            (self._shape[:2], tilt_sigmas, tilt),
+            (self._shape[:2], _STEEPEST_RAD, 0),
             (self._by_height, 1, 0),
             (self._drifts[..., 0], 1, 0),
-            (path.origins, (10, 10, _PIN_SIGMA_M if landed else 10, 1), (0, 0, _PIN_TRAVEL_M, 0)),
+            (path.origins, 10, 0),
             (path.gains, doubt.gains, 1),
             (path.crossing, doubt.crossing, 0),
             (path.slowness, (0.1, 0.1, 1, 0.5), 0),
@@ -214,16 +217,6 @@ class MountFit:
             rows(1, width, (path.crossing, 10 / doubt.crossing)),
         ):
             yield block, block @ state
-
-    def _tilt(self) -> tuple[Floats, Floats]:
-        """Sigmas and means of the roof's pitch and roll. Only the pins tell them from the heights of the cameras."""
-        log, halves_m = self._log, np.array(half_spacings_m(self._log.size_ft))
-        if np.isin(log.pins, (0, ALL_PINS)).all():  # the roof is level, or the PLC has one signal for all four
-            return SHAPE_SIGMAS[:2], np.zeros(2)
-        # Once one side is down, the other hangs from its own ropes, and sinks faster than they do.
-        levers = 2 * halves_m / (halves_m + self._crane.rope_points_m)
-        tilt = (log.pin_hoists_m @ CORNER_SIGNS / 4) * levers / halves_m * [-1, 1]
-        return np.hypot(_PIN_TILT_M / halves_m, _PIN_TILT_SHARE * tilt), tilt
 
     def _between(self, knots: Columns, places: Floats, share: float) -> Term:
         """A bias of each view that runs straight from knot to knot."""

@@ -56,6 +56,7 @@ class Follower:
         self._holes: dict[View, _Hole] = {}
         self._newest: dict[str, Frame] = {}
         self._search: Future[Observation] | None = None
+        self._searched_at_m: float | None = None  # the height
 
     def observe(self, frames: Sequence[Frame], size_ft: int, predict: Predict, least_depth_m: float = 0) -> Observation:
         if size_ft != self._geometry.size_ft:
@@ -116,6 +117,7 @@ class Follower:
             height_m += max(0.0, now_s - max((hole.time_s for hole in self._holes.values()), default=now_s) - 5)
         if not self._search and len(cameras) < len(self._rig) and height_m >= _SEARCH_ABOVE_M:
             frames, size_ft = list(self._newest.values()), self._geometry.size_ft
+            self._searched_at_m = self._height_m()
             self._search = self._submit(partial(self._searcher.observe, frames, size_ft, partial(_always, None)))
         if not (self._search and self._search.done()):
             return ""
@@ -127,6 +129,8 @@ class Follower:
             for seen in found.sightings:
                 if (view := (seen.camera, seen.corner)) not in followed:
                     place_m = self._geometry.rough_position_m(seen)
+                    if height_m is not None and self._searched_at_m is not None:
+                        place_m[Z] -= height_m - self._searched_at_m  # the spreader moved on during the search
                     self._holes[view] = _Hole(place_m, self._newest[seen.camera].time_s, self._height_m())
         return found.reason
 

@@ -86,7 +86,7 @@ class Log:
 
     @property
     def landed_hoist_m(self) -> float:
-        """Over all four corners, a roof's tilt cancels."""
+        """Roughly: a roof is never quite level."""
         return float(self.pin_hoists_m.mean())
 
     @cached_property

@@ -21,11 +21,17 @@ _KNOT_S = 0.25
 _GUST_S = 8.0
 _TWIST_PER_LEAN_RADPM = 0.04
 _STEADY_PER_GUST_PER_M = 0.3  # a steady wind's lean grows with the rope, and is about three times its gusts'
+_KICK_SHARE = 0.05  # of a roof's rise from corner to corner: how far a spreader is thrown as it levels again
 _CONTACT_M = 0.2  # below this, the cones may be pushing the spreader
 _ACCELERATIONS = np.array([0.5, 0.5, 1.0, 0.05])  # a weak prior, which is all there is without the drives
 _HEIGHT_SIGMA_M = 0.002  # what the rope's length leaves open
 _AT_KNOT, _RATE, _BEND = np.array([[1 / 6, 4 / 6, 1 / 6], [-1 / 2, 0, 1 / 2], [1, -2, 1]])
 _SPLINE = np.array([[1, 4, 1, 0], [-3, 0, 3, 0], [3, -6, 3, 0], [-1, 3, -3, 1]]) / 6
+
+
+def steady_lean_rad(gust_m: float) -> float:
+    """One sigma of the lean that comes with such gusts. It looks just like a tilt of all the cameras."""
+    return _STEADY_PER_GUST_PER_M * gust_m
 
 
 class Path:
@@ -73,13 +79,16 @@ class Path:
         """As it leaves a seat, the spreader is anywhere within the play."""
         if count := len(self._releases_s):
             columns, weights, _ = self._basis(self._releases_s)
-            plays = {GANTRY: PLAY_M[0], TROLLEY: PLAY_M[1], SKEW: PLAY_M[1] / half_spacings_m(self._log.size_ft)[0]}
-            for axis, play in plays.items():
-                yield self._linear(state, count, (columns[axis], weights * math.sqrt(3) / play))
+            # Each landing on one roof gets the same kick, so that does not average out.
+            kick_m = _KICK_SHARE * np.ptp(self._log.pin_hoists_m) * math.sqrt(count)
+            along_m, across_m = np.hypot(np.divide(PLAY_M, math.sqrt(3)), kick_m)
+            sigmas = {GANTRY: along_m, TROLLEY: across_m, SKEW: across_m / half_spacings_m(self._log.size_ft)[0]}
+            for axis, sigma in sigmas.items():
+                yield self._linear(state, count, (columns[axis], weights / sigma))
 
     def swinging(self, state: Floats, gust_m: float) -> tuple[list[Block], float]:
         """A pendulum under each drive, leaning with the gusts. Also twice the log of those rows' sigmas."""
-        blocks = [self._linear(state, 2, (self._leaning[:, None], 1 / (_STEADY_PER_GUST_PER_M * gust_m)))]
+        blocks = [self._linear(state, 2, (self._leaning[:, None], 1 / steady_lean_rad(gust_m)))]
         if not self._driven:
             return blocks, 0.0
         log, knots_s, width = self._log, self._knots_s, self._layout.count

@@ -1,22 +1,21 @@
 """What takes the pilot's place while a person drives the steps of a calibration. It commands nothing."""
 
-import math
 from dataclasses import replace
+from functools import partial
 
 from cranepilot.controller.crane import Crane
 from cranepilot.controller.events import Event, Notice
 from cranepilot.controller.mounts.steps import Checklist
 from cranepilot.controller.tick import Inputs, Tick
 from cranepilot.hal.messages import Command, Quality, State
-from cranepilot.vision.rig import Rig
+from cranepilot.vision.rig import ROUGH_SIGMA_M, ROUGH_SIGMA_RAD, Rig
 
-# One sigma on each axis, for mounts from a tape measure and a spirit level.
-ROUGH_M, ROUGH_RAD = 0.025, math.radians(2)
 _NOTICE = Notice(Event.CALIBRATING)
 
 
 def roughly(rig: Rig) -> Rig:
-    return {name: replace(each, position_sigma_m=ROUGH_M, rotation_sigma_rad=ROUGH_RAD) for name, each in rig.items()}
+    rough = partial(replace, position_sigma_m=ROUGH_SIGMA_M, rotation_sigma_rad=ROUGH_SIGMA_RAD)
+    return {name: rough(camera) for name, camera in rig.items()}
 
 
 class Session:
