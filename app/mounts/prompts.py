@@ -1,8 +1,9 @@
 """Telling the person at the levers what to do next, and what keeps it from counting."""
 
+import math
 from collections.abc import Callable
 
-from cranepilot.controller.mounts.steps import PROMPTS, Checklist
+from cranepilot.controller.mounts.steps import LONGEST_SESSION_S, PROMPTS, Checklist
 from cranepilot.controller.tick import Tick
 
 _HINDERED_S = 3.0  # holes go out of sight for a moment in every landing
@@ -14,11 +15,15 @@ class Prompter:
         self._checklist, self._tell = checklist, tell
         self._step = self._left = self._told = ""
         self._unhindered_s: float | None = None
-        self._busy_s = 0.0
+        self._busy_s, self._began_s = 0.0, math.inf
 
     def follow(self, tick: Tick) -> bool:
         """Returns whether the session is over."""
         progress, now_s = self._checklist.progress, tick.time_s
+        self._began_s = min(self._began_s, now_s)
+        if now_s - self._began_s > LONGEST_SESSION_S:
+            self._tell("A session ends after an hour")
+            return True
         if progress.step != self._step:
             if self._step:
                 self._tell("  Done")

@@ -15,8 +15,7 @@ def row_of(calibration: Calibration, facts: SessionFacts, settings: PilotSetting
     drives = [
         {
             "name": name,
-            "sign": 1 if drive.gain > 0 else -1,
-            "scale": round(abs(drive.gain), 3),
+            "scale": round(drive.gain, 3),
             "lag_s": drive.lag_s and round(drive.lag_s, 3),
             "dead_band_share": drive.dead_band_share and round(drive.dead_band_share, 4),
         }
@@ -65,7 +64,7 @@ def text_of(row: dict[str, Any]) -> str:
     for drive in row["drives"]:
         lag = "not measured" if drive["lag_s"] is None else f"{drive['lag_s']} s"
         band = "not measured" if drive["dead_band_share"] is None else f"{drive['dead_band_share']:.1%} of top speed"
-        lines.append(f"{drive['name']}: sign {'right' if drive['sign'] > 0 else 'WRONG'}, lag {lag}, dead band {band}")
+        lines.append(f"{drive['name']}: sign right, lag {lag}, dead band {band}")
     if not row["valid"]:
         return "\n".join([*lines, *row["problems"], "Nothing was written."])
     accuracy = (

@@ -21,6 +21,7 @@ _FIRST = Doubt(2.5 * ROUGH_SIGMA_M, 1.5 * ROUGH_SIGMA_RAD, 0.5, gains=(2, 2, 0.0
 _SECOND = Doubt(2.5 * ROUGH_SIGMA_M, 1.5 * ROUGH_SIGMA_RAD, 0.5)
 _SPAN_S = 0.4  # over which an encoder's steps even out
 _SCALE_ERRORS = (0.08, 0.08, 0.1, 0.2)
+_SWAPPED = 0.7  # of one drive's travel, seen along the other's axis
 _WAYS = ("towards the front", "to the left", "upwards", "counter-clockwise, seen from above")
 # Beyond these, no rig is written.
 _MOST_POSITION_SIGMA_M, _MOST_ROTATION_SIGMA_RAD, _MOST_DELAY_SIGMA_S = 0.005, math.radians(0.25), 0.015
@@ -39,7 +40,7 @@ class CameraFigures:
 
 @dataclass(frozen=True)
 class DriveFigures:
-    gain: float  # the spreader's travel for a unit of reported travel; negative if the sign is wrong
+    gain: float  # the spreader's travel for a unit of reported travel
     lag_s: float | None
     dead_band_share: float | None
 
@@ -65,26 +66,23 @@ def calibrate(checklist: Checklist, rig: Rig, settings: PilotSettings) -> Calibr
     log, crane = _in_full_sight(checklist.log, rig, settings.hidden_below_m), settings.crane
     drives = sorted({move.drive for move in checklist.moves})
     fit = MountFit(rig, log, crane)
-    gains = np.array([1, 1, fit.hoist_gain, 1])
-    if not (problems := list(_miswired(log, gains, drives))):
-        # Whether or not it settles: a miswired drive may be why it does not.
-        fit.solve(_FIRST)
-        gains, crossing = fit.state[fit.path.gains], fit.state[fit.path.crossing]
-        problems = list(_miswired(log, gains, drives))
-        if np.abs(crossing).min() > 0.7:
-            problems = ["The gantry and the trolley are swapped: the gantry must run along the container. Fix the PLC"]
-    figures = {}
+    if abs(fit.hoist_gain - 1) > _SCALE_ERRORS[HOIST]:  # all else rests on the heights
+        return Calibration(list(_miswired(log, np.array([1, 1, fit.hoist_gain, 1]), [HOIST])))
+    fit.solve(_FIRST)  # a miswired drive may keep it from settling
+    gains = fit.state[fit.path.gains]
+    if np.abs(fit.state[fit.path.crossing]).min() > _SWAPPED:
+        return Calibration(["The gantry and the trolley are swapped in the PLC. The gantry runs along the container"])
+    if problems := list(_miswired(log, gains, drives)):
+        return Calibration(problems)
+    if not fit.solve(_SECOND) or fit.noise > _MOST_NOISE:
+        cure = "Check that each is tight, its name and lens file, and the spreader's size. Then repeat the session"
+        return Calibration([f"No mounts explain what the cameras saw. {cure}"])
+    figures, uneased = {}, {move.drive for move in checklist.moves_left("ease")}
     for drive in drives:
         lag = lag_s(log.times_s, log.speeds[:, drive], crane.top_accelerations[drive])
         band = dead_band_share(log.times_s, log.speeds[:, drive], crane.top_speeds[drive], lag or crane.drive_lag_s)
-        eased = drive not in {move.drive for move in checklist.moves_left("ease")}
-        figures[DRIVES[drive]] = DriveFigures(float(gains[drive]), lag, band if eased else None)
-    if problems:
-        return Calibration(problems, drives=figures)
-    if not fit.solve(_SECOND) or fit.noise > _MOST_NOISE:
-        cure = "Check the lens files, the cameras' names and the spreader's size, and repeat the session"
-        return Calibration([f"No mounts explain what the cameras saw. {cure}"], drives=figures)
-    return _judged(fit, settings.hover_m, figures)
+        figures[DRIVES[drive]] = DriveFigures(float(gains[drive]), lag, None if drive in uneased else band)
+    return _judged(fit, settings.hover_m, figures, log.pins_switch_as_one)
 
 
 def _repeat(step: str, why: str) -> str:
@@ -127,7 +125,7 @@ def _miswired(log: Log, gains: Floats, drives: list[int]) -> Iterator[str]:
             yield f"The {name}'s speed is {agreement:.2f} times what its position shows. Check its scaling in the PLC"
 
 
-def _judged(fit: MountFit, hover_m: float, drives: dict[str, DriveFigures]) -> Calibration:
+def _judged(fit: MountFit, hover_m: float, drives: dict[str, DriveFigures], pins_as_one: bool) -> Calibration:
     geometry, rig, cameras, problems = fit.geometry, {}, {}, []
     mounts, lean_rad = fit.covariance[: fit.mounts.size, : fit.mounts.size], steady_lean_rad(fit.gust_m)
     for index, (name, camera) in enumerate(geometry.rig.items()):
@@ -149,7 +147,11 @@ def _judged(fit: MountFit, hover_m: float, drives: dict[str, DriveFigures]) -> C
         elif rotation_rad > _MOST_ROTATION_SIGMA_RAD:
             why = f"The tilt of {name} is uncertain by {math.degrees(rotation_rad):.2f}°"
             windy = lean_rad > _MOST_ROTATION_SIGMA_RAD / 2
-            problems.append(f"{why}. Repeat the session in less wind" if windy else _repeat("jog_high", why))
+            cure = "Check that every camera is tight, and repeat the session in less wind"
+            problems.append(f"{why}. {cure}" if windy else _repeat("jog_high", why))
+        elif position_m > _MOST_POSITION_SIGMA_M and pins_as_one:
+            why = "All four landed pins switch as one, which hides the roof's tilt"
+            problems.append(f"{why}. Have the PLC send each pin on its own, and repeat the session")
         elif position_m > _MOST_POSITION_SIGMA_M and fit.tilt_rad > _STEEP_RAD:
             why = f"The roof tilts by {math.degrees(fit.tilt_rad):.1f}°, which leaves the mounts in doubt"
             problems.append(f"{why}. Repeat the session on a more level container")

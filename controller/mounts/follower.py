@@ -1,5 +1,6 @@
 """Perception under a rig that is only roughly right: each camera's windows follow its own holes, not a common pose."""
 
+import math
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
@@ -9,11 +10,13 @@ import numpy as np
 
 from cranepilot.controller.mounts.submit import Submit
 from cranepilot.core.arrays import Floats
+from cranepilot.core.container import hole_centres_m
 from cranepilot.hal.cameras.frame import Frame
 from cranepilot.vision.lockholes.geometry import GAUGE, POSE_SIZE, HoleGeometry, Z
 from cranepilot.vision.lockholes.pose import solve_pose
 from cranepilot.vision.lockholes.sighting import Observation, Perception, Predict, Sighting
 from cranepilot.vision.lockholes.turns import View
+from cranepilot.vision.lockholes.zones import FARTHEST_M
 from cranepilot.vision.rig import Rig
 
 _COAST_S = 0.3
@@ -45,13 +48,8 @@ class Follower:
         height_m: Callable[[], float | None],
         submit: Submit[Observation],
     ) -> None:
-        self._rig, self._tracker, self._searcher, self._height_m, self._submit = (
-            rig,
-            tracker,
-            searcher,
-            height_m,
-            submit,
-        )
+        self._rig, self._tracker, self._searcher = rig, tracker, searcher
+        self._height_m, self._submit = height_m, submit
         self._geometry = HoleGeometry(rig, 20)
         self._holes: dict[View, _Hole] = {}
         self._newest: dict[str, Frame] = {}
@@ -101,6 +99,9 @@ class Follower:
 
     def _follow(self, seen: Sighting, height_m: float | None) -> None:
         place_m, hole = self._geometry.rough_position_m(seen), self._holes.get((seen.camera, seen.corner))
+        if math.dist(place_m[:2], hole_centres_m(self._geometry.size_ft)[seen.corner, :2]) > FARTHEST_M:
+            self._holes.pop((seen.camera, seen.corner), None)  # the spreader is on its way to another container
+            return
         if not hole or not 0 < (since_s := seen.time_s - hole.time_s) < _COAST_S:
             self._holes[seen.camera, seen.corner] = _Hole(place_m, seen.time_s, height_m)
             return

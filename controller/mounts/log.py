@@ -85,6 +85,11 @@ class Log:
         )
 
     @property
+    def pins_switch_as_one(self) -> bool:
+        """As on a PLC that has one signal for all four."""
+        return bool(np.isin(self.pins, (0, ALL_PINS)).all())
+
+    @property
     def landed_hoist_m(self) -> float:
         """Roughly: a roof is never quite level."""
         return float(self.pin_hoists_m.mean())

@@ -10,7 +10,6 @@ from cranepilot.controller.mounts.path import Block
 from cranepilot.controller.mounts.squares import Columns, rows
 from cranepilot.core.arrays import Floats
 from cranepilot.core.container import CORNER_SIGNS, half_spacings_m
-from cranepilot.hal.messages import ALL_PINS
 from cranepilot.vision.lockholes.geometry import SHAPE_SIGMAS
 
 _TRAVEL_M, _SIGMA_M = 0.004, 0.003
@@ -29,7 +28,7 @@ def pin_rows(log: Log, crane: Crane, height: int, tilts: Columns, state: Floats)
     # The first pin meets the highest casting while the spreader is still level.
     first = pins_m.argmax()
     rises_m, sigma_m = CORNER_SIGNS[first] * halves_m * [-1, 1], _SIGMA_M
-    if np.isin(log.pins, (0, ALL_PINS)).all():  # the roof is level, or the PLC has one signal for all four
+    if log.pins_switch_as_one:
         tilt_sigmas, rises_m, sigma_m = SHAPE_SIGMAS[:2], np.zeros(2), 2 * _SIGMA_M
     sigmas = np.array([sigma_m, *tilt_sigmas])
     factors = np.array([[1, *-rises_m], [0, 1, 0], [0, 0, 1]]) / sigmas[:, None]

@@ -18,6 +18,7 @@ from cranepilot.vision.lockholes.sighting import Sighting
 from cranepilot.vision.rig import Rig
 
 LANDINGS = 5
+LONGEST_SESSION_S = 3600.0
 JOG_HEIGHTS_M = {"jog_low": (0.6, 1.6), "jog_high": (2.3, 4.0)}
 PROMPTS = {
     "land": "Land on any container by hand. Leave the twistlocks open, and keep to this container",
@@ -25,7 +26,7 @@ PROMPTS = {
     "jog_low": "At 1 m, jog each drive both ways, by 0.2 m or 1°. Let go of the lever sharply, and pause after each",
     "jog_high": "At 3 m, do the same jogs",
     "landings": "Land five times, from different sides. After each, hoist straight up to 0.5 m without a pause",
-    "ease": "At 1 m, set each drive crawling, and ease its lever back to neutral over 3 s",
+    "ease": "At 1 m, set each drive crawling, and ease its lever back to neutral over 3 s. Ctrl-C skips this",
 }
 _TRAVEL = (0.1, 0.1, 0.4, math.radians(0.5))  # in sight of every camera, for a jog or a hoist to count
 _FAST_SHARE = 0.35  # of the hoist's top speed

@@ -1,7 +1,13 @@
 """One simulated session, solved as users would, and then spoilt in the ways that cranes are."""
 
+import itertools
 import json
 import shutil
+import signal
+import subprocess
+import sys
+import time
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
@@ -21,10 +27,14 @@ from cranepilot.controller.mounts.session import Session
 from cranepilot.controller.mounts.steps import PROMPTS, Checklist
 from cranepilot.controller.recording.contents import Header
 from cranepilot.controller.recording.places import OneFile
+from cranepilot.controller.recording.reader import Recording
 from cranepilot.controller.recording.recorder import Recorder
 from cranepilot.controller.settings import PilotSettings
 from cranepilot.core.errors import InputError
-from cranepilot.hal.messages import Command
+from cranepilot.hal.codec import Receiver, Sender
+from cranepilot.hal.links.settings import LinkSettings, open_link
+from cranepilot.hal.links.terminals import NullModem
+from cranepilot.hal.messages import Command, Status
 from cranepilot.sim.move import run_move
 from cranepilot.sim.rehearsal import Truth, drive_session
 from cranepilot.sim.scenario import Scenario
@@ -118,7 +128,8 @@ def test_it_finds_each_drives_sign_lag_and_dead_band(driven, solved):
     row, path = solved
     lags_s = 0.15 * np.array(driven.site.drive_lag_shares)
     assert [drive["lag_s"] for drive in row["drives"]] == pytest.approx(lags_s, abs=0.01)
-    assert {(drive["sign"], drive["dead_band_share"]) for drive in row["drives"]} == {(1, 0)}
+    assert [drive["scale"] for drive in row["drives"]] == pytest.approx([1] * 4, abs=0.02)
+    assert {drive["dead_band_share"] for drive in row["drives"]} == {0}
     assert read_config(path).settings.pilot.crane.drive_lag_s == pytest.approx(lags_s[[0, 1, 3]].mean(), abs=0.01)
 
 
@@ -209,3 +220,44 @@ def test_bad_input_is_refused_before_anything_is_written(tmp_path, old, new, wor
     assert isinstance(error, InputError)
     assert told in str(error)
     assert len(list(tmp_path.iterdir())) == 3
+
+
+def cameras_recorded(folder):
+    for path in folder.glob("mount-*.mcap"):
+        with suppress(InputError), Recording(path) as recording:  # it may hold no tick yet
+            return {seen.camera for moment in recording for seen in moment.tick.inputs.observation.sightings}
+    return set()
+
+
+def test_on_a_crane_it_follows_the_holes_records_and_ends_on_ctrl_c(tmp_path, corner_views):
+    with ExitStack() as stack:
+        modem = stack.enter_context(NullModem(tmp_path))
+        text = f'rig = "rig.toml"\n[link]\nkind = "serial"\ndevice = "{modem.pilot}"\ntimeout_s = 2\n'
+        for name in RIG:
+            (tmp_path / name).mkdir()
+            shutil.copy(corner_views[1][name], tmp_path / name)
+            text += f'[[camera]]\nname = "{name}"\nsource = "{name}"\nloop = true\ncheck_frozen = false\n'
+            text += "rate_hz = 10\nmax_late_s = 2\n"
+        path = settings_in(tmp_path, text)
+        before = path.read_bytes()
+        link = stack.enter_context(open_link(LinkSettings(kind="serial", device=str(modem.plc), timeout_s=2), "plc"))
+        words = [sys.executable, "-m", "cranepilot.app", "calibrate", "mount", "--config", path]
+        piped = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+        process = stack.enter_context(subprocess.Popen(words, **piped))
+        stack.callback(process.kill)
+        sender, receiver, heard, deadline_s = Sender(Status), Receiver(Command, 2), set(), time.monotonic() + 90
+        for cycle in itertools.count(1):
+            if cycle % 20 == 0 and cameras_recorded(tmp_path) == set(RIG):
+                break
+            assert process.poll() is None, process.stderr.read()
+            assert time.monotonic() < deadline_s
+            time.sleep(0.05)
+            link.send(sender.pack(Status(size_ft=40, rope_m=11), time.monotonic()))
+            if received := receiver.poll(link.receive(), time.monotonic()):
+                heard.add(received.message)
+        process.send_signal(signal.SIGINT)
+        said, prompted = process.communicate(timeout=60)
+    assert PROMPTS["land"] in prompted
+    assert (process.returncode, path.read_bytes()) == (1, before)
+    assert "step 1" in said
+    assert heard == {Command(event=Event.CALIBRATING)}
