@@ -3,7 +3,7 @@
 import itertools
 import math
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -19,7 +19,7 @@ from cranepilot.vision.rig import Rig
 
 _MOVES = 3
 _UNREPORTED = DriverSettings(enabled=True, plc_reports=False)
-_SOUND: list[tuple[str, dict[str, object]]] = [
+_SOUND: list[tuple[str, Mapping[str, object]]] = [
     *(("pick", {"wind_mps": wind_mps}) for wind_mps in (0.0, 5.0, 10.0, 15.0)),
     *(("pick", {"wind_mps": 5.0, "rig": rig}) for rig in ("diagonal", "stereo")),
     *((name, {"wind_mps": 5.0}) for name in ("ip-cameras", "old-drives", "tilted", "wagon", "slewed")),

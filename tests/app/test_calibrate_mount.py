@@ -81,7 +81,7 @@ def driven(tmp_path_factory):
         Header(RIG, SETTINGS, source=SessionFacts(delays_s=GUESSED_S, skew=True).model_dump_json())
     ):
         for tick in drive_session(setup, session, modelled_sensors):
-            recorder.note(tick, {})
+            recorder.note(tick)
             ticks.append(tick)
             if prompter.follow(tick):
                 break
