@@ -8,6 +8,7 @@ from pathlib import Path
 from pydantic import Field
 
 from cranepilot.app.hud.settings import HudSettings
+from cranepilot.app.inspecting import InspectionSettings
 from cranepilot.controller.recording.settings import RecordingSettings
 from cranepilot.controller.settings import PilotSettings
 from cranepilot.core.errors import InputError
@@ -27,6 +28,7 @@ class CraneFile(Settings):
     camera: list[CameraSettings] = Field(description="One for each camera in the rig")
     pilot: PilotSettings = Field(default=PilotSettings(), description="The controller's settings")
     hud: HudSettings = Field(default=HudSettings(), description="The operator's page")
+    inspection: InspectionSettings | None = Field(default=None, description="A camera that reads the roof")
     recording: RecordingSettings = Field(default=RecordingSettings(), description="Where moves are kept, and how many")
 
     def rig_file(self, folder: Path) -> Path:
@@ -65,7 +67,7 @@ def _check_sources_differ(settings: CraneFile, path: Path) -> None:
 
 
 def _check_fit_to_drive(settings: CraneFile, path: Path) -> None:
-    for camera in settings.camera:
+    for camera in filter(None, [*settings.camera, settings.inspection]):
         if is_recording(camera, path.parent):
             raise InputError(
                 f"{path}: camera: the source of {camera.name!r} is a recording, and auto mode must not steer by one; "

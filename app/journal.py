@@ -3,10 +3,12 @@
 import threading
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from dataclasses import asdict
 from datetime import UTC, datetime
 from queue import Full, Queue
 from typing import Self
 
+from cranepilot.controller.inspection import Inspection, Verdict
 from cranepilot.controller.tick import Tick
 from cranepilot.hal.messages import State
 
@@ -22,6 +24,7 @@ class Journal:
     def __init__(self, write: Callable[[Row], None]) -> None:
         self._write, self._state = write, State.IDLE
         self._problems: dict[str, str] = {}
+        self._inspected: tuple[float, Verdict] | None = None
         self._rows: Queue[Row | None] = Queue(_MOST_WAITING)
         self._writer = threading.Thread(target=self._keep_writing, name="journal", daemon=True)
 
@@ -50,6 +53,23 @@ class Journal:
             self.say("state", text if follows else f"{text}: {tick.reason}", reason=tick.reason)
         for notice in tick.events:
             self.say(notice.event.name.lower(), notice.text)
+        self._note_inspection(tick.inspection)
+
+    def _note_inspection(self, found: Inspection | None) -> None:
+        """A row for each photograph that is kept, and for each verdict."""
+        before, self._inspected = self._inspected, (found.time_s, found.verdict) if found else None
+        if found and self._inspected != before and (found.photo_jpeg or found.verdict is not Verdict.PENDING):
+            verdict, labels = found.verdict.name.lower(), ", ".join(each.label for each in found.damage)
+            asked = f"; expected {found.expected}: {verdict}" if found.expected else ""
+            self.say(
+                "inspection",
+                f"Number {found.number or 'not read'}{asked}; damage seen: {labels or 'none'}",
+                number=found.number,
+                unconfirmed=found.unconfirmed,
+                expected=found.expected,
+                verdict=verdict,
+                damage=[asdict(each) for each in found.damage],
+            )
 
     def _put(self, row: Row | None) -> None:
         with suppress(Full):

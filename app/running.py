@@ -12,6 +12,7 @@ import cv2
 from cranepilot.app import systemd
 from cranepilot.app.config import Config
 from cranepilot.app.hud.crane import CranePage
+from cranepilot.app.inspecting import BackgroundInspector
 from cranepilot.app.journal import Journal
 from cranepilot.app.timing import Durations
 from cranepilot.controller.events import Event
@@ -67,6 +68,11 @@ def run_crane(config: Config, journal: Journal, should_stop: Callable[[], bool],
         watch = RigWatch(rig, settings.pilot, stack.enter_context(ThreadPoolExecutor(1, "rig")).submit)
         # Ended after the stop has been sent, which must not wait for it.
         serving = stack.enter_context(ExitStack())
+        inspector = None
+        if roof := settings.inspection:
+            camera = stack.enter_context(open_camera(roof, roof.size_px, wall, config.folder))
+            models = settings.models and config.folder / settings.models
+            inspector = stack.enter_context(BackgroundInspector(camera, roof.rig_camera(), models))
         link = stack.enter_context(open_link(settings.link))
         sender = Sender(Command)
         stack.enter_context(_stopping_on_error(link, sender, wall, journal))
@@ -98,6 +104,7 @@ def run_crane(config: Config, journal: Journal, should_stop: Callable[[], bool],
             lambda: link.problem,
             camera_problem,
             sender,
+            inspector,
             alarms=watch.alarms,
         )
         for count, (tick, frames) in enumerate(loop):
@@ -108,6 +115,8 @@ def run_crane(config: Config, journal: Journal, should_stop: Callable[[], bool],
                 journal.say("rig", remark)
             problems = {f"camera {name}": camera.problem or watch.problem(name) for name, camera in cameras.items()}
             problems["search"] = perception.problem
+            if inspector:
+                problems["inspection"] = inspector.problem
             if recorder:
                 recorder.note(tick)
                 problems["recorder"] = recorder.problem

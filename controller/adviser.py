@@ -28,6 +28,7 @@ _FORECAST_STEP_S = 0.4
 _KNOWN_AFTER_S = 1.0  # until then a new track is unsure of the swing
 _SEATING_S = 0.7
 _TURNED_BACK_M = 0.15
+_ANOTHER_BOX_M = 2.0  # the one that it rose from would have been found lower down than this
 
 
 class Adviser:
@@ -167,6 +168,8 @@ class Adviser:
 
     def _leaving(self, gap_m: float) -> bool:
         """The box that it has just risen from is perfectly aligned, and the last that anyone wants to land on."""
+        if self._left_to_m == 0 and gap_m > _ANOTHER_BOX_M:
+            self._left_to_m = None
         if self._left_to_m is not None:
             self._left_to_m = max(self._left_to_m, gap_m) if gap_m > self._left_to_m - _TURNED_BACK_M else None
         return self._left_to_m is not None

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from cranepilot.hal.messages import Job
+from cranepilot.hal.messages import NUMBER_LENGTH, Job
+from cranepilot.sim.markings import number_of
 from cranepilot.sim.physics.yard import Yard
 from cranepilot.sim.scenario import Scenario
 
@@ -10,6 +11,7 @@ _JOBS = {"pick": [Job.PICK], "lift": [Job.LIFT], "stack": [Job.STACK], "cycle": 
 _TALLER_M = 0.05
 # A lifted box's underside clears the tallest box by the first, and its slot by the second.
 _ABOVE_TALLEST_M, _ABOVE_SLOT_M = 1.0, 4.0
+_CHARACTER_S, _PRESS_S = 0.1, 0.5
 
 
 class Desk:
@@ -25,6 +27,10 @@ class Desk:
             clear_m = max(clear_m, site.slot.top_m + _ABOVE_SLOT_M)
         self.clear_rope_m = site.touchdown_rope_m - (clear_m + target.height_m - target.top_m)
         self._slot_m: list[float] = []  # as the map has it, once a box is on its way there
+        named = {"none": None, "target": target, "neighbour": site.containers[len(site.targets)]}[
+            scenario.inspection.expected
+        ]
+        self._number, self._override_s = number_of(named.look_seed) if named else "", scenario.inspection.override_at_s
         self.next_job()
 
     @property
@@ -50,7 +56,19 @@ class Desk:
             self._signals |= {"box_height_m": self._box_height_m, "clear_rope_m": self.clear_rope_m}
 
     def signals(self) -> dict[str, Any]:
+        if self._number and self.job in (Job.PICK, Job.LIFT):
+            return self._signals | self._number_signals()
         if not self._slot_m:
             return self._signals
         gantry_m, trolley_m = self._yard.to_drives_m(*self._slot_m)
         return self._signals | {"slot_gantry_m": gantry_m, "slot_trolley_m": trolley_m}
+
+    def _number_signals(self) -> dict[str, Any]:
+        now_s, override_s = self._yard.time_s, self._override_s
+        place = int(now_s / _CHARACTER_S) % NUMBER_LENGTH
+        return {
+            "number_expected": True,
+            "number_place": place,
+            "number_character": ord(self._number[place]),
+            "number_override": override_s is not None and 0 <= now_s - override_s < _PRESS_S,
+        }

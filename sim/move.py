@@ -34,6 +34,7 @@ from cranepilot.sim.faults.lockstep import (
     health_settings,
 )
 from cranepilot.sim.faults.schedule import OnCall
+from cranepilot.sim.inspection import LockstepInspector
 from cranepilot.sim.modelled import ModelledPerception
 from cranepilot.sim.physics.yard import STEP_S, Yard
 from cranepilot.sim.plc import Plc, VirtualPlc
@@ -124,16 +125,21 @@ def run_move(
             perception = stack.enter_context(recording_move(recorder, setup, make_planner, perception, networks))
             link = recorder.link(link)
 
+        inspector = None
+        if scenario.inspection.enabled:
+            inspector = LockstepInspector(scenario.inspection, yard.snapshot, seed, setup.weather)
+        loop = partial(run_loop, inspector=inspector)
+
         def start(restarted: bool) -> Ticks:
             if recorder:
                 recorder.start(Start.SERVICE if restarted else Start.RELEASED_SERVICE if faulty else Start.PILOT)
             if not faulty:
                 pilot = Pilot(rig, scenario.pilot, make_planner)
-                return run_loop(pilot, world, used, perception, link, alarms=alarms)
+                return loop(pilot, world, used, perception, link, alarms=alarms)
             # As in production, since a lone pilot never starts again and so could not show a restart.
             service = Service(rig, scenario.pilot, make_planner, released=not restarted)
             problems = bench.link_problem, partial(camera_problem, cameras)
-            return run_loop(service, world, used, perception, link, TIMEOUT_S, *problems, alarms=alarms)
+            return loop(service, world, used, perception, link, TIMEOUT_S, *problems, alarms=alarms)
 
         referee, states = world.referee, ["idle"]
         by_hand = scenario.pilot.mode == "advisory"

@@ -9,6 +9,7 @@ from cranepilot.controller.settings import PilotSettings
 from cranepilot.core.settings import Settings
 from cranepilot.sim.driver import DriverSettings
 from cranepilot.sim.faults.table import Fault
+from cranepilot.sim.inspection import InspectionScene
 from cranepilot.sim.ip_cameras import IpStream
 from cranepilot.sim.layout import Layout
 from cranepilot.sim.ranges import LoadKg, RopeM, ends
@@ -43,6 +44,7 @@ class Scenario(Settings):
     yard: Layout = Field(default=Layout(), description="How the boxes stand")
     ip_cameras: IpStream = Field(default=IpStream(), description="Late, free-running cameras")
     driver: DriverSettings = Field(default=DriverSettings(), description="A person who drives by the cue")
+    inspection: InspectionScene = Field(default=InspectionScene(), description="Reading the number off the roof")
     pilot: PilotSettings = Field(
         default=PilotSettings(mode="auto"), description="The controller's settings; its crane is also the simulated one"
     )
@@ -57,6 +59,8 @@ class Scenario(Settings):
             raise ValueError("yard: twin and locked_down describe a box to pick; remove them from a stack")
         if self.yard.twin and (self.size_ft != 40 or self.yard.box_ft not in (None, 40)):
             raise ValueError("yard twin: two 20 ft boxes stand in for one of 40 ft; set size_ft = 40")
+        if self.job == "stack" and self.inspection != InspectionScene():
+            raise ValueError("inspection: the carried box hides the roof below; remove this table from a stack")
         if self.driver.enabled and (self.job != "pick" or self.pilot.mode != "advisory"):
             raise ValueError('driver: the cue guides a pick; set job = "pick", and mode = "advisory" under [pilot]')
         return self
@@ -74,6 +78,7 @@ BUILT_IN: dict[str, Scenario] = {
     "old-drives": Scenario(pilot=PilotSettings(mode="auto", crane=_OLD_CRANE)),
     "ip-cameras": Scenario(ip_cameras=IpStream(enabled=True), pilot=_FOR_IP_CAMERAS),
     "advisory": Scenario(pilot=PilotSettings(), driver=DriverSettings(enabled=True)),
+    "inspection": Scenario(inspection=InspectionScene(enabled=True, expected="target")),
     # The traps: each should end done, or without harm.
     "tilted": Scenario(yard=Layout(tilt_deg=(0.4, 1.0))),
     "taller-neighbours": Scenario(yard=Layout(taller_neighbours=True)),
@@ -81,6 +86,7 @@ BUILT_IN: dict[str, Scenario] = {
     "45-ft": Scenario(size_ft=40, yard=Layout(box_ft=45)),
     "wrong-size": Scenario(size_ft=40, yard=Layout(box_ft=20)),
     "twin-20": Scenario(size_ft=40, yard=Layout(twin=True)),
+    "wrong-box": Scenario(inspection=InspectionScene(enabled=True, expected="neighbour")),
     "slewed": Scenario(slewed=True),
     "locked-down": Scenario(job="lift", yard=_WAGON.model_copy(update={"locked_down": True})),
     "wagon-high-cubes": Scenario(job="lift", yard=_WAGON.model_copy(update={"taller_neighbours": True})),

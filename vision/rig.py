@@ -73,10 +73,7 @@ class _CameraEntry(Settings):
 
     @property
     def rotation(self) -> Floats:
-        if self.rotation_xyzw:
-            return _rotation(self.rotation_xyzw)
-        # The camera is spun about its own axis first, and then tilted.
-        return rotation_zyx(*-np.radians(self.turn_deg or ())[::-1]).T @ LOOKING_DOWN
+        return _rotation(self.rotation_xyzw) if self.rotation_xyzw else turned(self.turn_deg or ())
 
     @model_validator(mode="after")
     def _has_one_rotation(self) -> Self:
@@ -109,6 +106,11 @@ class _RigFile(Settings):
         if repeated := {name for name in names if names.count(name) > 1}:
             raise ValueError(f"two cameras are named {min(repeated)!r}; give each its own name")
         return cameras
+
+
+def turned(turn_deg: tuple[float, ...]) -> Floats:
+    """A camera that looks down is spun about its own axis first, and then tilted."""
+    return rotation_zyx(*-np.radians(turn_deg)[::-1]).T @ LOOKING_DOWN
 
 
 def _rotation(xyzw: tuple[float, ...]) -> Floats:

@@ -76,6 +76,8 @@ class Plan:
 
     def setup(self) -> Setup:
         loaded = load_scenario(self.scenario, self.wind, self.rig)
+        if loaded.driver.enabled or loaded.inspection.enabled:
+            raise InputError(f"{self.scenario}: hil has no driver and no inspection camera; run it with campaign")
         faults = (*loaded.faults, *map(fault_named, self.faults))
         # Two cores can draw two cameras in real time, but not the four that a scenario has by default.
         names_cameras = loaded.black_cameras or any(fault.camera for fault in faults)

@@ -17,12 +17,15 @@ from cranepilot.core.container import (
 )
 from cranepilot.core.errors import InputError
 from cranepilot.core.transforms import invert
+from cranepilot.sim.markings import roof_sheet
 from cranepilot.sim.render import meshes
 from cranepilot.sim.render.lighting import Lighting
-from cranepilot.sim.render.materials import DECAL_SHEETS, decal_texture, noise_texture
+from cranepilot.sim.render.materials import DECAL_SHEETS, Material, decal_texture, noise_texture
 from cranepilot.sim.render.stage import Part, Stage
 
 _MOST_SHADOW_BOXES = 24
+_SHEET_UNIT = 2
+_LIGHT_PAINT = 0.25  # on which a number is black
 _NEAR_M, _FAR_M = 0.05, 200.0
 _CONSTANTS = {
     "MOST_SHADOW_BOXES": _MOST_SHADOW_BOXES,
@@ -57,7 +60,8 @@ class Renderer:
             raise InputError(f"the simulator cannot draw: {error}; {cure}") from error
         self._gl.enable(moderngl.DEPTH_TEST | moderngl.CULL_FACE)
         self._textures = [self._texture(pixels, unit) for unit, pixels in enumerate([noise_texture(), decal_texture()])]
-        self._programs: dict[str, Any] = {shader: self._program(shader) for shader in ("CASTING", "BODY", "PLAIN")}
+        self._program = cache(self._compile)
+        self._sheet: Any = None
         self._vertex_arrays: dict[Hashable, Any] = {}
         self._canvases: dict[Hashable, tuple[Any, Any]] = {}
 
@@ -87,7 +91,9 @@ class Renderer:
         samples.use()
         samples.clear(0.6, 0.55, 0.5)
         for part, shading_m in stage.in_view(eye_m, corner_rays, lighting):
-            program = self._programs[part.shader]
+            program = self._program(part.shader)
+            if part.look_seed is not None:
+                self._paint_number(part.look_seed, part.material)
             place[:3], place[3], boxes_m = places @ part.part_from_world.T, part.detail, shading_m[:_MOST_SHADOW_BOXES]
             for name, rows in (("light", light), ("place", place), ("material", part.material.rows)):
                 # The compiler drops the last rows of an array where a shader does not use them.
@@ -111,23 +117,30 @@ class Renderer:
         texture.use(unit)
         return texture
 
-    def _program(self, shader: str) -> Any:
-        header = "#version 330\n" + "".join(f"#define {k} {v}\n" for k, v in {**_CONSTANTS, shader: ""}.items())
+    def _paint_number(self, look_seed: int, material: Material) -> None:
+        if self._sheet:
+            self._sheet.release()
+        self._sheet = self._texture(roof_sheet(look_seed, material.rows[0, :3].mean() > _LIGHT_PAINT), _SHEET_UNIT)
+
+    def _compile(self, shader: str) -> Any:
+        numbered = shader == "NUMBERED"  # a body with one sheet of decals to itself
+        defined = _CONSTANTS | ({"BODY": "", "DECAL_SHEETS": 1.0} if numbered else {shader: ""})
+        header = "#version 330\n" + "".join(f"#define {name} {value}\n" for name, value in defined.items())
         vertex, fragment = (
             header + files(__package__).joinpath(f"yard.{stage}.glsl").read_text() for stage in ("vertex", "fragment")
         )
         program: Any = self._gl.program(vertex_shader=vertex, fragment_shader=fragment)
-        if shader == "BODY":
-            program["decals"].value = 1
+        if "BODY" in defined:
+            program["decals"].value = _SHEET_UNIT if numbered else 1
         return program
 
     def _vertex_array(self, part: Part) -> Any:
-        if part.shape not in self._vertex_arrays:
+        if (key := (part.shader, part.shape)) not in self._vertex_arrays:
             build, arguments = part.shape
             vertices = self._gl.buffer(build(*arguments).astype(np.float32).tobytes())
             layout = [(vertices, "3f 3f 1f", "position", "normal", "surface")]
-            self._vertex_arrays[part.shape] = self._gl.vertex_array(self._programs[part.shader], layout)
-        return self._vertex_arrays[part.shape]
+            self._vertex_arrays[key] = self._gl.vertex_array(self._program(part.shader), layout)
+        return self._vertex_arrays[key]
 
     def _canvas(self, size_px: tuple[int, int], multisample: bool) -> tuple[Any, Any]:
         """The buffer to draw in and the one to read. Clearing costs by area, so they fit closely."""

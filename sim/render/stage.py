@@ -31,6 +31,7 @@ class Part:
     bounds_m: tuple[ArrayLike, ArrayLike]  # low and high, in its own frame
     detail: tuple[float, float, float, float] = (0, 0, 0, 0)  # the shader's place[3]
     mirrored: bool = False
+    look_seed: int | None = None  # of the container whose own number takes the place of the usual decals
 
     @cached_property
     def part_from_world(self) -> Floats:
@@ -48,11 +49,11 @@ class Part:
 
 
 class Stage:
-    def __init__(self, snapshot: Snapshot, spreader: Material, ground: Part) -> None:
+    def __init__(self, snapshot: Snapshot, spreader: Material, ground: Part, numbered: bool = False) -> None:
         pose, size_ft = snapshot.world_from_spreader, snapshot.spreader_size_ft
         centres_m, spans_m, bounds_m = _steel(size_ft)
         steel = Part("PLAIN", (meshes.spreader_mesh, (size_ft,)), spreader, pose, bounds_m)
-        parts, extents_m, shadow_boxes_m = _scenery(snapshot.containers, ground)
+        parts, extents_m, shadow_boxes_m = _scenery(snapshot.containers, ground, numbered)
         # Roughly nearest first, so that the depth test spares the shader what is hidden.
         self._parts = [steel, *parts]
         self._extents_m = np.concatenate([steel.extent_m[None], extents_m])
@@ -91,15 +92,15 @@ def _steel(size_ft: int) -> tuple[Floats, Floats, tuple[Floats, Floats]]:
 
 
 @lru_cache(maxsize=4)
-def _scenery(containers: tuple[Container, ...], ground: Part) -> tuple[list[Part], Floats, Floats]:
+def _scenery(containers: tuple[Container, ...], ground: Part, numbered: bool) -> tuple[list[Part], Floats, Floats]:
     """All but the spreader, which mostly stands still: its parts, their extents, and the shadow boxes."""
-    staged = [_staged(container) for container in containers]
+    staged = [_staged(container, numbered) for container in containers]
     parts = [*(part for parts, _ in staged for part in parts), ground]
     return parts, np.array([part.extent_m for part in parts]), np.reshape([box_m for _, box_m in staged], (-1, 2, 3))
 
 
 @lru_cache(maxsize=64)
-def _staged(container: Container) -> tuple[list[Part], Floats]:
+def _staged(container: Container, numbered: bool) -> tuple[list[Part], Floats]:
     """Its castings and its body, and its shadow box."""
     material, holes_m, pose = container_material(container.look_seed), container.holes_m, container.world_from_container
     parts = []
@@ -115,4 +116,6 @@ def _staged(container: Container) -> tuple[list[Part], Floats]:
     half_m = np.array([end_m + HOLE_FROM_END_M, WIDTH_M / 2])
     mesh = (meshes.body_mesh, (container.size_ft, container.height_m, material.body_style))
     body = Part("BODY", mesh, material, pose, ([*-half_m, -container.height_m], [*half_m, 0]), (end_m, side_m, 0, 0))
+    if numbered:
+        body = replace(body, shader="NUMBERED", look_seed=container.look_seed)
     return [*parts, body], np.sort(body.corners_m, axis=0)[[3, 4]] + _SHADOW_INSET_M

@@ -30,7 +30,9 @@ _ASKEW_RAD = 0.11
 class Studio:
     """The light, the ground and the state of each lens for one move."""
 
-    def __init__(self, seed: int, weather: Weather, multisample: bool = False) -> None:
+    def __init__(self, seed: int, weather: Weather, multisample: bool = False, numbered: bool = False) -> None:
+        """`numbered` paints each container's own number on its roof."""
+        self._numbered = numbered
         self.seed, self.weather, self.multisample = seed, weather, multisample
         random = np.random.default_rng([seed, zlib.crc32(b"studio")])
         self.lighting = draw_lighting(weather, random)
@@ -51,7 +53,7 @@ class Studio:
     def stage(self, snapshot: Snapshot) -> Stage:
         """Cameras that expose together share a stage."""
         if self._staged is None or self._staged[0] is not snapshot:
-            self._staged = snapshot, Stage(snapshot, self._spreader, self._ground)
+            self._staged = snapshot, Stage(snapshot, self._spreader, self._ground, self._numbered)
         return self._staged[1]
 
 
