@@ -24,7 +24,7 @@ from cranepilot.vision.lockholes.sighting import Predict
 from cranepilot.vision.rig import RigCamera
 
 _POLL_S, _RESTART_S = 0.05, 5.0
-_NICEST = 19
+_NICER_BY = 10
 
 
 class InspectionSettings(CameraSettings, RoofCamera):
@@ -42,6 +42,7 @@ class BackgroundInspector:
         self._asked: deque[tuple[Frame, Floats, int]] = deque()
         self._answers: deque[Finding | None] = deque()
         self._busy, self._problem, self._closing = False, "", threading.Event()
+        self._camera_problem = camera.problem  # as of the last poll, which a busy pipe may put off
         self._thread = threading.Thread(target=self._work, name="inspection", daemon=True)
 
     def __enter__(self) -> Self:
@@ -59,7 +60,7 @@ class BackgroundInspector:
 
     @property
     def problem(self) -> str:
-        return self._problem or self._camera.problem
+        return self._problem or self._camera_problem
 
     def inspect(self, size_ft: int | None, predict: Predict) -> Finding | None:
         if self._answers:
@@ -88,6 +89,7 @@ class BackgroundInspector:
         while not self._closing.wait(_POLL_S):
             if frame := self._camera.latest():
                 self._frames.append(frame)
+            self._camera_problem = self._camera.problem
             try:
                 self._exchange()
             except (EOFError, OSError):
@@ -111,7 +113,7 @@ class BackgroundInspector:
 def _serve(pipe: Connection, mounted: RigCamera, models: Path | None) -> None:
     """First sends why it cannot work, or an empty text. It ends with the pipe, and so with its parent."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    os.nice(2 * _NICEST)
+    os.nice(_NICER_BY)
     cv2.setNumThreads(0)
     with suppress(EOFError, OSError):
         try:

@@ -104,6 +104,8 @@ class Pilot:
         elif senses and task:
             adviser = self._adviser = self._adviser or Adviser(task.settings, task.size_ft)
             cue = adviser.step(senses, status, state, inputs, identity.floor_m)
+            if command.quality is not quality:  # the gate took the offset away
+                cue = Cue()
             x, y, yaw = cue.arrows
             command = replace(command, advice=cue.advice, arrow_x=x, arrow_y=y, arrow_yaw=yaw)
             notices = (adviser.withheld, *notices) if adviser.withheld else notices
