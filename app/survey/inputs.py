@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+import av
 import numpy as np
 
 from cranepilot.core.arrays import Image
@@ -36,6 +37,8 @@ def video_frames(path: Path, rate_hz: float) -> Iterator[tuple[float, Image]]:
                 raise SourceError(f"larger than the limit of {MOST_MEGAPIXELS} megapixels")
             frame_s = 1 / float(stream.average_rate or _UNSTATED_RATE_HZ)
             stated_s = float((stream.duration or 0) * (stream.time_base or 0))
+            if not stated_s and len(video.streams) == 1:  # Matroska states only its longest stream's
+                stated_s = (video.duration or 0) / av.time_base
             for index, frame in enumerate(video.decode(stream)):
                 stamp_s = index * frame_s if frame.pts is None else frame.time
                 if start_s is None or stamp_s - start_s < time_s:  # joined recordings start their clocks anew
@@ -46,7 +49,7 @@ def video_frames(path: Path, rate_hz: float) -> Iterator[tuple[float, Image]]:
                     yield round(time_s, 3), np.ascontiguousarray(np.rot90(stored, round(frame.rotation / 90)))
             if turn < 0:
                 raise SourceError("it holds no frames")
-            if time_s + frame_s + _MOST_MISSING_S < stated_s:
+            if time_s + max(frame_s, float(frame.duration * (frame.time_base or 0))) + _MOST_MISSING_S < stated_s:
                 raise SourceError(f"it should last {stated_s:.1f} s")
     except SourceError as error:
         if turn >= 0:

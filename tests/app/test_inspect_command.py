@@ -75,9 +75,21 @@ def test_a_photograph_is_not_overwritten_by_a_report(cranepilot, tmp_path):
     assert done.returncode == 2 and ".csv" in done.stderr and (tmp_path / "a.png").read_bytes() == before
 
 
-def test_a_cut_video_gives_its_frames_and_then_an_error(tmp_path):
+def test_damage_is_listed_for_images_and_for_each_second_of_a_video(cranepilot, tmp_path):
+    rusty = cv2.circle(door(), (200, 120), 40, (20, 40, 70), cv2.FILLED)
+    cv2.imwrite(tmp_path / "a.png", rusty)
+    film(tmp_path / "b.mkv", [rusty] * 12)
+    done = cranepilot("inspect", "damage", "a.png", "b.mkv", "--min-score", 0.01, "--json", "--report", "a.html")
+    image, video = done.rows
+    assert done.returncode == 0 and set(image["damage"][0]) == {"label", "box_px", "score"}
+    assert {own["time_s"] for own in video["damage"]} == {0, 1}
+    assert (tmp_path / "a.html").read_text().count("<rect") == len(image["damage"]) + len(video["damage"])
+
+
+@pytest.mark.parametrize(("name", "options"), [("cut.mp4", {"movflags": "faststart"}), ("cut.mkv", {})])
+def test_a_cut_video_gives_its_frames_and_then_an_error(tmp_path, name, options):
     noise = np.random.default_rng(0).integers(256, size=(40, 240, 400, 3), dtype=np.uint8)
-    film(path := tmp_path / "cut.mp4", noise, movflags="faststart")
+    film(path := tmp_path / name, noise, **options)
     assert [time_s for time_s, _ in video_frames(path, 1)] == [0, 1, 2, 3]
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
     frames = video_frames(path, 1)
