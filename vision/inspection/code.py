@@ -1,6 +1,5 @@
 """From what each character looks like to an ISO 6346 number, or to doubt."""
 
-import heapq
 import string
 from collections.abc import Container
 from dataclasses import dataclass, field
@@ -24,7 +23,7 @@ _MOST_SECOND_CHOICES = 2
 _ELSE = 0.003
 _KNOWN_OWNER_ODDS = 30
 _SURE = 0.85
-_MOST_CANDIDATES = 200
+_MOST_CANDIDATES = 80
 
 
 @dataclass(frozen=True)
@@ -43,8 +42,9 @@ def decode(chances: Floats, owners: Container[str] = ()) -> Decoded:
     """
     fitting = _in_format(chances)
     seen = "".join(ALPHABET[row.argmax()] if row.sum() > 0.5 else UNSEEN for row in fitting)
-    texts = [(chance * (_KNOWN_OWNER_ODDS if text[:4] in owners else 1), text) for chance, text in _candidates(fitting)]
-    if UNSEEN in seen or not (valid := [(weight, text) for weight, text in texts if iso6346.is_valid(text)]):
+    candidates = [] if UNSEEN in seen else _candidates(fitting)
+    texts = [(chance * (_KNOWN_OWNER_ODDS if text[:4] in owners else 1), text) for chance, text in candidates]
+    if not (valid := [(weight, text) for weight, text in texts if iso6346.is_valid(text)]):
         return Decoded(seen, 0.0, False, legibility(chances), chances)
     weight, number = max(valid)
     otherwise = _ELSE * max(sum(weight for weight, _ in texts) / fitting.sum(axis=1).prod(), 1)
@@ -92,5 +92,5 @@ def _candidates(fitting: Floats) -> list[tuple[float, str]]:
     for row in fitting:
         options = [(float(row[index]), ALPHABET[index]) for index in np.flatnonzero(row > _ELSE / 4)]
         longer = ((chance * more, text + next_) for chance, text in texts for more, next_ in options)
-        texts = heapq.nlargest(_MOST_CANDIDATES, longer)
-    return texts
+        texts = sorted(longer, reverse=True)[:_MOST_CANDIDATES]
+    return [(chance, text) for chance, text in texts if chance > texts[0][0] * _ELSE / _KNOWN_OWNER_ODDS]

@@ -25,8 +25,8 @@ from cranepilot.vision.inspection.second_opinion import line_chances
 from cranepilot.vision.presets import ReaderPreset, RecogniserPreset
 from cranepilot.vision.runtime import Network, model_path
 
-_LEAST_SURENESS = 0.5
-_HOPELESS, _LEAST_LEGIBILITY = 0.5, 0.75
+_LEAST_FIRST_SURENESS, _LEAST_SURENESS = 0.7, 0.85
+_HOPELESS, _LEAST_LEGIBILITY = 0.55, 0.75
 _PLAIN = 0.98  # a score that needs no second opinion
 _THEIR_WEIGHT, _THEIR_FLOOR = 0.5, 0.003
 _MOST_SLANTED_ASPECT = 3.2  # a longer box holds a number that is tilted by under 15°
@@ -52,7 +52,9 @@ class BoxReader:
         """None if it holds nothing like a number."""
         surroundings, best = Surroundings.of(image, box_px), None
         for strips in _first_looks(box_px):
-            for _, first in _spot(self._spotter, surroundings, strips):
+            for sureness, first in _spot(self._spotter, surroundings, strips):
+                if sureness < _LEAST_FIRST_SURENESS:
+                    break
                 layout = _second_look(self._spotter, surroundings, first.strip)
                 if not layout or not (decoded := self._decoded(surroundings, layout)):
                     continue
