@@ -33,6 +33,8 @@ class Lettering:
     leading: float = 0.4  # between rows, or between columns
     frame: float = 0.07  # the line round the check digit; 0 for none
     proportional: bool = False  # whether narrow characters take less room
+    slack: tuple[float, ...] = (0.0,) * 11  # further room before each character, as on a corrugated wall
+    bow: float = 0.0  # how far the ends of the line lie from its middle's level, as on a tank
 
 
 @dataclass(frozen=True)
@@ -59,11 +61,12 @@ def paint_number(
     gaps = dict(zip((4, 7, 10), np.multiply(lettering.gaps, height_px), strict=True))
     places, along_px, across_px = [], 0.0, 0.0
     for index, shape in enumerate(glyphs):
-        along_px += gaps.get(index, 0)
+        along_px += gaps.get(index, 0) + lettering.slack[index] * height_px
         if breaks and index == 4:
             along_px, across_px = 0.0, (lettering.leading + (lettering.width if upright else 1)) * height_px
         room_px = height_px if upright else _room_px(shape, height_px, lettering)
-        places.append((across_px, along_px + room_px / 2) if upright else (along_px + room_px / 2, across_px))
+        place = (along_px + room_px / 2, across_px + lettering.bow * height_px * (index / 5 - 1) ** 2)
+        places.append(place[::-1] if upright else place)
         along_px += room_px + lettering.spacing * height_px
     half_px = np.array([lettering.width, 1]) * height_px / 2
     margin_px = half_px + height_px / 2

@@ -33,6 +33,7 @@ _SHEET_PER_IMAGE = 1.4
 _ARRANGEMENTS: dict[Arrangement, float] = {"row": 0.4, "two rows": 0.2, "column": 0.36, "two columns": 0.04}
 _SIZE_CODES = ("22G1", "42G1", "45G1", "45R1", "22K2", "L5G1", "22U1", "42P3")
 _WORDS = ("MAX. GROSS", "TARE", "NET", "PAYLOAD", "CU. CAP.", "CAUTION", "HIGH", "SUPER HEAVY", "CONTAINER")
+_OUTWARD = np.array([-1, -1, 1, 1])
 _SHRINKERS = (cv2.INTER_AREA, cv2.INTER_LINEAR)
 _GRAIN = np.random.default_rng(0).standard_normal((2 * SIDE_PX, 2 * SIDE_PX), dtype=np.float32)
 
@@ -81,6 +82,13 @@ def photograph(
     characters_px = painted.characters_px + np.tile(corner_px, 2)
     _other_markings(sheet, characters_px, height_px, lettering, down, random)
     stamp(sheet, painted.mask, corner_px)
+    if random.random() < 0.15:  # on a sticker of the other shade, or two
+        before = sheet.copy()
+        for run_px in np.split(characters_px, [10] if random.random() < 0.5 else []):
+            x0, y0, x1, y1 = (
+                (bounds(run_px.reshape(-1, 2)) + random.uniform(0, 0.3) * height_px * _OUTWARD).clip(0).astype(int)
+            )
+            sheet[y0:y1, x0:x1] = ~before[y0:y1, x0:x1]
     steel = _steel(characters_px, height_px, down, random)
 
     view = _view(bounds(characters_px.reshape(-1, 2)), random)
@@ -97,19 +105,20 @@ def photograph(
 
 def _lettering(random: np.random.Generator, fonts: Sequence[Path], arrangement: Arrangement) -> Lettering:
     wide_gap = 3.0 if arrangement == "row" else 1.1
+    owner_gap, check_gap = random.uniform([0, 0.15], [wide_gap, wide_gap / 2.5 + 0.3])
+    if random.random() < 0.3:  # all but evenly spaced
+        owner_gap, check_gap = random.uniform([0, 0.15], [0.4, 0.3])
     return Lettering(
         font=[None, *fonts][random.integers(len(fonts) + 1)],
         weight=int(random.choice([0, 0, 1, 1, 2])),
-        width=random.uniform(0.42, 0.85) if random.random() < 0.85 else random.uniform(0.85, 1.2),
-        spacing=random.uniform(0.06, 0.25) if random.random() < 0.8 else random.uniform(0.3, 0.7),
-        gaps=(
-            random.uniform(0, wide_gap),
-            random.uniform(0.1, 0.6) * (random.random() < 0.25),
-            random.uniform(0.15, wide_gap / 2.5 + 0.3),
-        ),
+        width=random.uniform(0.33, 0.85) if random.random() < 0.88 else random.uniform(0.85, 1.2),
+        spacing=random.uniform(0.06, 0.25) if random.random() < 0.7 else random.uniform(0.25, 0.9),
+        gaps=(owner_gap, random.uniform(0.1, 0.6) * (random.random() < 0.25), check_gap),
         leading=random.uniform(0.2, 0.9),
         frame=random.uniform(0.03, 0.1) * (random.random() < 0.75),
         proportional=random.random() < 0.3,
+        slack=tuple(random.random(11) * random.choice([0, 0, 0.15, 0.4])),
+        bow=random.normal(0, 0.35) * (random.random() < 0.25),
     )
 
 

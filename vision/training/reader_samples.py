@@ -105,12 +105,12 @@ def _spotter_batch(lessons: Lessons, size: int, random: np.random.Generator) -> 
         lesson = lessons.number(random)
         layout = lesson.layout
         # A first look has only the detector's box to go by. A second is levelled and centred by the first.
-        stray = 1.0 if random.random() < 0.55 else 0.35
+        stray = 1.0 if random.random() < 0.55 else 0.4
         turn = layout.turn @ rotation(np.clip(random.normal(0, 0.2 * stray), -0.45, 0.45))
         exact = Strip.around(layout.box_px(turn), turn)
-        warp = np.diag(np.exp(random.normal(0, 0.09 * stray) + random.normal(0, [0.02, 0.12])))
+        warp = np.diag(np.exp(random.normal(0, 0.12 * stray) + random.normal(0, [0.02, 0.12])))
         warp[0, 1] = random.normal(0, 0.1)
-        strip = Strip(exact.centre_px + exact.axes_px @ random.normal(0, stray, 2) * 4.5, exact.axes_px @ warp)
+        strip = Strip(exact.centre_px + exact.axes_px @ random.normal(0, stray, 2) * [7, 4.5], exact.axes_px @ warp)
         strips.append(_spoilt(lesson.surroundings.cut(strip.centre_px, strip.axes_px, STRIP_PX), random))
         centres.append(strip.from_image(layout.centres_px))
         facts.append([np.log(layout.thickness_px / np.linalg.norm(exact.axes_px[:, 1]) / warp[1, 1]), layout.is_column])
