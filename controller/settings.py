@@ -5,7 +5,7 @@ from typing import Literal, Self
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
 from cranepilot.controller.crane import Crane
-from cranepilot.core.settings import Metres, Settings
+from cranepilot.core.settings import LongSeconds, Metres, Seconds, Settings
 
 TICK_S = 0.05
 
@@ -23,8 +23,8 @@ class StackSettings(Settings):
     gust_within_mm: PositiveFloat = Field(
         default=14.0, description="It waits while gusts throw the box further than this"
     )
-    predict_for_s: PositiveFloat = Field(default=60.0, description="How long it steers with the holes hidden")
-    acquire_timeout_s: PositiveFloat = Field(default=8.0, description="The longest search for a target")
+    predict_for_s: Seconds = Field(default=60.0, description="How long it steers with the holes hidden")
+    acquire_timeout_s: Seconds = Field(default=8.0, description="The longest search for a target")
 
     @model_validator(mode="after")
     def _retreats_into_sight(self) -> Self:
@@ -57,7 +57,7 @@ class PilotSettings(Settings):
     hidden_below_m: Metres = Field(default=0.25, description="The spreader hides the holes below this height")
     hover_m: Metres = Field(default=0.32, description="The height at which it waits to drop")
     retreat_m: Metres = Field(default=1.0, description="The height to which it lifts after a miss")
-    number_from_m: PositiveFloat = Field(default=3.5, description="The height at which it waits for an expected number")
+    number_from_m: Metres = Field(default=3.5, description="The height at which it waits for an expected number")
     drop_mps: float = Field(default=0.24, gt=0, lt=0.3, description="The speed of the drop")
 
     # Errors are at the worst corner. The drop gate starts tight and opens towards its widest as the pilot waits.
@@ -82,19 +82,15 @@ class PilotSettings(Settings):
 
     attempts: PositiveInt = Field(default=3, description="It gives up after this many misses")
     stale_vision_s: float = Field(default=0.17, gt=0, le=0.8, description="It holds after this long without a sighting")
-    predict_for_s: PositiveFloat = Field(default=3.0, description="How long it steers with the holes hidden")
-    acquire_timeout_s: PositiveFloat = Field(default=4.0, description="The longest search for a target")
-    hold_timeout_s: PositiveFloat = Field(default=4.0, description="The longest hold")
-    number_timeout_s: PositiveFloat = Field(
-        default=6.0, description="It holds if an expected number is not read by then"
-    )
-    override_timeout_s: PositiveFloat = Field(default=60.0, description="The longest hold for a wrong or unread number")
-    land_timeout_s: PositiveFloat = Field(default=6.0, description="The longest drop")
-    lock_timeout_s: PositiveFloat = Field(default=4.0, description="The longest turn of the twistlocks")
-    patience_s: PositiveFloat = Field(
-        default=30.0, description="The longest wait for a drop; then it climbs and refuses"
-    )
-    move_timeout_s: PositiveFloat = Field(default=110.0, description="The longest move")
+    predict_for_s: Seconds = Field(default=3.0, description="How long it steers with the holes hidden")
+    acquire_timeout_s: Seconds = Field(default=4.0, description="The longest search for a target")
+    hold_timeout_s: Seconds = Field(default=4.0, description="The longest hold")
+    number_timeout_s: Seconds = Field(default=6.0, description="It holds if an expected number is not read by then")
+    override_timeout_s: LongSeconds = Field(default=60.0, description="The longest hold for a wrong or unread number")
+    land_timeout_s: Seconds = Field(default=6.0, description="The longest drop")
+    lock_timeout_s: Seconds = Field(default=4.0, description="The longest turn of the twistlocks")
+    patience_s: LongSeconds = Field(default=30.0, description="The longest wait for a drop; then it climbs and refuses")
+    move_timeout_s: LongSeconds = Field(default=110.0, description="The longest move")
     stack: StackSettings = Field(default=StackSettings(), description="What differs while it stacks a carried box")
     cue: CueSettings = Field(default=CueSettings(), description="How advisory mode guides a person")
 

@@ -16,6 +16,8 @@ Model = TypeVar("Model", bound=BaseModel)
 Metres = Annotated[float, Field(gt=0, le=20)]
 MetresPerSecond = Annotated[float, Field(gt=0, le=8)]
 MetresPerSecond2 = Annotated[float, Field(gt=0, le=10)]
+Seconds = Annotated[float, Field(gt=0, le=600)]
+LongSeconds = Annotated[float, Field(gt=0, le=10_000)]
 Kilograms = Annotated[float, Field(ge=500)]
 
 

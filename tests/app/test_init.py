@@ -73,6 +73,8 @@ def test_files_as_windows_saves_them_mean_the_same(tmp_path):
             "\n[pilot]\nhover_m = 320",
             "pilot hover_m: should be at most 20 metres; if 320 is in millimetres",
         ),
+        ("timeout_s = 8", "timeout_s = 8000", "if 8000 is in milliseconds, write 8"),
+        ("\n[pilot]", "\n[pilot]\nmove_timeout_s = 110000", "if 110000 is in milliseconds, write 110"),
         ("\n[pilot]", "\n[pilot.crane]\nhoist_mps = 45\n[pilot]", "if 45 is in m/min, write 0.75"),
         ("\n[pilot]", "\n[pilot.crane]\nspreader_kg = 9\n[pilot]", "if 9 is in tonnes, write 9000"),
         ("\n[pilot]", "\n[pilot]\nspreader_kg = 9000", "unknown key; move it under [pilot.crane]"),
