@@ -169,3 +169,16 @@ def test_a_shaken_picture_is_blurred_though_its_board_is_found():
     studio = BoardStudio(BOARD, PLAIN)
     picture = studio.photograph(poses_of(1)[0])
     assert find_view(BOARD, picture).edge_px < 4 < 8 < find_view(BOARD, cv2.blur(picture, (11, 1))).edge_px
+
+
+@pytest.mark.parametrize("bow_m", [(0.001, 0, 0), (0.002, -0.001, 0.001)])
+def test_a_bowed_board_gives_the_right_lenses_and_baseline(bow_m):
+    bowed, poses = replace(BOARD, bow_m=bow_m), poses_of(14)
+    sides = [
+        projected(bowed, PLAIN, [transform((x_m, 0, 0)) @ pose for pose in poses], name=name)
+        for name, x_m in (("left", 0), ("right", -0.03))
+    ]
+    left, right = (fit_lens(BOARD, found, "auto", {}) for found in sides)
+    pair = fit_stereo(BOARD, left, right, pair_names(*map(list, sides)), {})
+    assert [lens.focal_px for lens in (left.lens, *pair.lenses)] == pytest.approx([800] * 3, rel=0.003)
+    assert pair.baseline_m == pytest.approx(0.03, rel=0.003)

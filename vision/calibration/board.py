@@ -22,12 +22,15 @@ class Board:
     square_m: float
     dictionary: int | None = None  # of a ChArUco board's markers
     marker_share: float = _MARKER_SHARE
+    bow_m: tuple[float, ...] = (0.0, 0.0, 0.0)  # how far its ends, its sides and two opposite corners stand out
 
     @cached_property
     def points_m(self) -> Floats:
         """The corners, row by row, about the board's centre."""
         grid = np.mgrid[: self.columns, : self.rows, :1].T.reshape(-1, 3)
         points_m: Floats = (grid - grid.mean(axis=0)) * self.square_m
+        x, y = (points_m[:, :2] / points_m[-1, :2]).T
+        points_m[:, 2] = np.dot(self.bow_m, [x * x, y * y, x * y])
         return points_m
 
     @property

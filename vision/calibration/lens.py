@@ -15,6 +15,7 @@ from cranepilot.core.arrays import Floats
 from cranepilot.core.transforms import transform
 from cranepilot.vision.calibration.adjust import Arrangement, adjust
 from cranepilot.vision.calibration.board import Board
+from cranepilot.vision.calibration.bow import bowed
 from cranepilot.vision.calibration.corners import BLURRED, BoardView
 from cranepilot.vision.calibration.coverage import Coverage, coverage_of
 from cranepilot.vision.lens import Lens
@@ -32,7 +33,7 @@ _USUAL_WIDTH_PX = 1280
 _SHARP_PX, _BLURRIER = 4.0, 2.0
 _SAME_VIEW_PX = 3.0
 _GOOD_VIEW_PX, _WORSE_VIEW, _WORSE_CORNER = 0.15, 3.0, 8.0
-_MOST_RMS_PX = 1.0
+_FLAT_BOARD_PX, _MOST_RMS_PX = 0.2, 1.0
 _LEAST_SIGMA_PX = 0.1  # real corners share their errors, so a closer fit proves nothing more
 _LEAST_TILT_DEG = 15
 _MOST_FOCAL_SIGMA, _MOST_CENTRE_SIGMA = 0.003, 0.008  # of the focal length
@@ -75,7 +76,7 @@ def fit_lens(board: Board, found: Views, model: Model, skipped: dict[str, str]) 
     views = dict(compress(views.items(), used))
     _check_count(views, found)
     corners_px, fitted = corners_px[:, used], replace(fitted, first_from_board=fitted.first_from_board[used])
-    fitted, covariance = adjust_unfolded(fitted, board, corners_px)
+    board, fitted, covariance = adjust_finally(fitted, board, corners_px)
 
     rms_px = rms_of(fitted.errors_px(board.points_m, corners_px))
     sigmas_px = np.sqrt(np.abs(covariance.diagonal()[:4])) * max(rms_px / math.sqrt(2), _LEAST_SIGMA_PX)
@@ -100,7 +101,18 @@ def rms_of(errors_px: Floats) -> float:
     return math.sqrt(np.nanmean(np.square(errors_px)))
 
 
-def adjust_unfolded(start: Arrangement, board: Board, corners_px: Floats) -> tuple[Arrangement, Floats]:
+def adjust_finally(start: Arrangement, flat: Board, corners_px: Floats) -> tuple[Board, Arrangement, Floats]:
+    """With the board's bow, if the corners fit loosely without it and much better with it."""
+    fitted, covariance = _adjust_unfolded(start, flat, corners_px)
+    flat_px = rms_of(fitted.errors_px(flat.points_m, corners_px))
+    if flat_px > _FLAT_BOARD_PX * _scale(start.lenses[0].size_px):
+        bent = _adjust_unfolded(start, board := bowed(flat, fitted, corners_px), corners_px)
+        if rms_of(bent[0].errors_px(board.points_m, corners_px)) < _WORTH_ANOTHER_MODEL * flat_px:
+            return board, *bent
+    return flat, fitted, covariance
+
+
+def _adjust_unfolded(start: Arrangement, board: Board, corners_px: Floats) -> tuple[Arrangement, Floats]:
     """Where no board has been, a high term can turn the model back on itself. Then it is fitted without that term."""
     fitted, covariance = adjust(start, board.points_m, corners_px, robust=False)
     if any(lens.folds for lens in fitted.lenses):

@@ -12,7 +12,7 @@ from cranepilot.core.arrays import Floats
 from cranepilot.core.transforms import apply, invert
 from cranepilot.vision.calibration.adjust import Arrangement, adjust
 from cranepilot.vision.calibration.board import Board
-from cranepilot.vision.calibration.lens import LensFit, Undetermined, adjust_unfolded, check_fit, misfits, rms_of
+from cranepilot.vision.calibration.lens import LensFit, Undetermined, adjust_finally, check_fit, misfits, rms_of
 from cranepilot.vision.lens import Lens
 
 Pair = tuple[str, str]
@@ -97,7 +97,7 @@ def fit_stereo(board: Board, left: LensFit, right: LensFit, pairs: list[Pair], s
     for name in (left.views.keys() | right.views.keys()) - {name for pair in offered for name in pair}:
         skipped[name] = "the other camera has no good view to pair it with; it counts only for its lens"
     start, corners_px = arranged()
-    fitted, _ = adjust_unfolded(start, board, corners_px)
+    board, fitted, _ = adjust_finally(start, board, corners_px)
     rms_px = rms_of(pair_errors_px(fitted, corners_px))
     for lens in fitted.lenses:
         check_fit(rms_px, lens)
