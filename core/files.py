@@ -1,6 +1,8 @@
 """Reading users' files with one clear error, and writing ours whole or not at all."""
 
+import itertools
 import os
+import shutil
 import stat
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -56,6 +58,18 @@ def replacing(path: Path) -> Iterator[Path]:
             scratch.unlink(missing_ok=True)
     except OSError as error:
         raise InputError(f"{path}: cannot write it: {error.strerror}; choose another place") from error
+
+
+def keep_old(path: Path) -> Path:
+    """Copy a file that is about to be replaced to the first free `NAME.before-N`."""
+    names = (path.with_name(f"{path.name}.before-{number}") for number in itertools.count(1))
+    copy = next(name for name in names if not (name.exists() or name.is_symlink()))
+    try:
+        copy.touch(0o600, exist_ok=False)  # it may hold passwords
+        shutil.copyfile(path, copy)
+    except OSError as error:
+        raise InputError(f"{copy}: cannot write it: {error.strerror}; make room, and try again") from error
+    return copy
 
 
 def _create_like(old: Path, new: Path) -> None:

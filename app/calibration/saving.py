@@ -1,5 +1,6 @@
-"""Where a calibration goes. It replaces an earlier one, and never a file of another kind."""
+"""Where a calibration goes. Whatever it replaces is kept beside it."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,8 +12,9 @@ import tomlkit
 from cranepilot.core.arrays import Floats
 from cranepilot.core.editing import editing_toml
 from cranepilot.core.errors import InputError
-from cranepilot.core.files import check_writable, replacing
+from cranepilot.core.files import check_writable, keep_old, replacing
 from cranepilot.core.transforms import invert
+from cranepilot.vision.calibration.lens import Undetermined
 from cranepilot.vision.calibration.stereo import StereoFit
 from cranepilot.vision.lens_file import matrix_keys, write_lens, write_yaml
 from cranepilot.vision.rig import ROUGH_SIGMA_M, ROUGH_SIGMA_RAD, load_rig
@@ -41,10 +43,17 @@ def check_stereo_out(out: Path, names: tuple[str, str]) -> None:
             raise InputError(f"{out}: say which of its cameras are the pair with --names; it has {', '.join(rig)}")
 
 
-def save_stereo(fit: StereoFit, out: Path, names: tuple[str, str]) -> list[Path]:
-    """A lens file for each camera beside `out`, which is a rig unless its name says YAML."""
+def keep_old_files(paths: Iterable[Path]) -> list[str]:
+    return [str(keep_old(path)) for path in paths if _has_content(path)]
+
+
+def save_stereo(fit: StereoFit, out: Path, names: tuple[str, str]) -> tuple[list[str], list[str]]:
+    """A lens file for each camera beside `out`, a rig unless its name says YAML. Returns the new and the old files."""
+    if _has_content(out) and out.suffix.lower() not in _YAML:
+        _check_sides(fit, out, names)
     remark = f"From {fit.pairs} pairs of views, which fit within {fit.rms_px:.2f} px."
     lens_files = [out.with_name(f"{out.stem}-{name}.yaml") for name in names]
+    old_files = keep_old_files([out, *lens_files])
     for path, lens, rectified in zip(lens_files, fit.lenses, _rectified(fit), strict=True):
         write_lens(path, lens, remark, rectified)
     if out.suffix.lower() in _YAML:
@@ -53,7 +62,18 @@ def save_stereo(fit: StereoFit, out: Path, names: tuple[str, str]) -> list[Path]
         write_yaml(out, content, f"{remark} R and T take the left camera's frame to the right's, in metres.")
     else:
         _save_in_rig(fit, out, dict(zip(names, lens_files, strict=True)))
-    return [out, *lens_files]
+    return [str(path) for path in (out, *lens_files)], old_files
+
+
+def _check_sides(fit: StereoFit, rig_file: Path, names: tuple[str, str]) -> None:
+    """An exchanged pair fits just as well, and each camera would get the other's lens."""
+    left, right = (load_rig(rig_file.absolute())[name].mount_from_camera for name in names)
+    listed_m, measured_m = (invert(right) @ left)[:3, 3], invert(fit.right_from_left)[:3, 3]
+    if np.linalg.norm(measured_m - listed_m) < np.linalg.norm(listed_m) / 2:
+        raise Undetermined(
+            f"{names[1]} stands on the other side of {names[0]} than {rig_file} says; "
+            "exchange --left and --right, or correct the two mounts there"
+        )
 
 
 def _save_in_rig(fit: StereoFit, out: Path, lens_files: dict[str, Path]) -> None:

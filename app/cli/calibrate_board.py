@@ -1,6 +1,6 @@
 """`cranepilot calibrate board`, `lens` and `stereo`."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Literal, Self
@@ -97,14 +97,14 @@ def lens(
         report.names += found
         fit = fit_lens(target, found, model, report.skipped)
         quality = f"{len(fit.views)} views fit within {fit.rms_px:.2f} px and cover {fit.coverage}."
+        old_files = saving.keep_old_files([out])
         write_lens(out, fit.lens, quality)
         (fx, _, cx), (_, fy, cy), _ = fit.lens.matrix.round(2).tolist()
         row = {"rms_px": round(fit.rms_px, 3), "fx": fx, "fy": fy, "cx": cx, "cy": cy, "model": fit.model}
         row |= {"focal_sigma_px": round(fit.focal_sigma_px, 2), "tilt_deg": round(fit.tilt_deg)}
         row |= {"coverage": round(fit.coverage.share, 2), "thin": fit.coverage.thin, "files": [str(out)]}
-        report.tell(
-            row, f"{quality}\nWrote {out}: {fit.model}, fx {fx}, fy {fy} ± {fit.focal_sigma_px:.2f}, cx {cx}, cy {cy}"
-        )
+        wrote = f"Wrote {out}: {fit.model}, fx {fx}, fy {fy} ± {fit.focal_sigma_px:.2f}, cx {cx}, cy {cy}"
+        report.tell(row, f"{quality}\n{wrote}", old_files)
 
 
 def stereo(
@@ -155,13 +155,13 @@ def stereo(
             except Undetermined as error:
                 raise Undetermined(f"{name}: {error}") from error
         fit = fit_stereo(target, fits[0], fits[1], pair_names([*sides[0]], [*sides[1]]), report.skipped)
-        files = [str(path) for path in saving.save_stereo(fit, out, names)]
+        files, old_files = saving.save_stereo(fit, out, names)
         row = {"rms_px": round(fit.rms_px, 3), "baseline_mm": round(1000 * fit.baseline_m, 2), "pairs": fit.pairs}
         lines = [f"{fit.pairs} pairs fit within {fit.rms_px:.2f} px. The cameras are {row['baseline_mm']} mm apart."]
         lines += [f"{name}: the views cover {one.coverage}." for name, one in zip(names, fits, strict=True)]
         more = {"focal_px": [round(one.focal_px, 2) for one in fit.lenses], "files": files}
         more |= {"coverage": [round(one.coverage.share, 2) for one in fits]}
-        report.tell(row | more, "\n".join([*lines, f"Wrote {', '.join(files)}"]))
+        report.tell(row | more, "\n".join([*lines, f"Wrote {', '.join(files)}"]), old_files)
 
 
 class _Report:
@@ -176,11 +176,12 @@ class _Report:
         self._status = BAD_INPUT
         unreadable(image, error, self._as_json)
 
-    def tell(self, row: Mapping[str, object], text: str) -> None:
+    def tell(self, row: Mapping[str, object], text: str, old_files: Sequence[str] = ()) -> None:
         skipped = [{"image": name, "reason": self.skipped[name]} for name in self.names if name in self.skipped]
         counts = {"used": len(self.names) - len(skipped), "skipped": len(skipped), "skipped_views": skipped}
         lines = ["Skipped {image}: {reason}".format_map(view) for view in skipped]
-        emit({**row, **counts}, "\n".join([*lines, text]), self._as_json)
+        kept = [f"Kept the old file as {path}" for path in old_files]
+        emit({**row, **counts, "old_files": old_files}, "\n".join([*lines, text, *kept]), self._as_json)
 
     @contextmanager
     def reporting(self) -> Iterator[Self]:

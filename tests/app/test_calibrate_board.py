@@ -3,6 +3,7 @@
 import itertools
 import shutil
 from contextlib import nullcontext
+from dataclasses import replace
 from types import SimpleNamespace
 
 import cv2
@@ -10,14 +11,15 @@ import numpy as np
 import pytest
 
 from cranepilot.app.calibration import live
-from cranepilot.app.calibration.saving import check_lens_out, check_stereo_out
+from cranepilot.app.calibration.saving import check_lens_out, check_stereo_out, save_stereo
 from cranepilot.app.starter import write_starter
 from cranepilot.core.errors import InputError
 from cranepilot.core.transforms import invert, transform
 from cranepilot.hal.cameras.files import read_image
 from cranepilot.sim.synth.boards import BoardStudio
 from cranepilot.vision.calibration.board import parse_board
-from cranepilot.vision.calibration.stereo import pair_names
+from cranepilot.vision.calibration.lens import Undetermined
+from cranepilot.vision.calibration.stereo import StereoFit, pair_names
 from cranepilot.vision.lens import Lens
 from cranepilot.vision.lens_file import read_lens
 from cranepilot.vision.rig import load_rig
@@ -61,6 +63,7 @@ def folders(real_data, tmp_path):
 
 def test_a_lens_matches_opencv_and_each_bad_view_is_named(cranepilot, tmp_path, folders, by_opencv):
     (folders[0] / "left27.jpg").write_text("not a picture")
+    (tmp_path / "lente ñ.yaml").write_text("the old lens")
     done = cranepilot("calibrate", "lens", *BOARD, "--out", "lente ñ.yaml", folders[0], "--json")
     unreadable, row = done.rows
     assert (done.returncode, "not an image" in unreadable["error"]) == (2, True)
@@ -71,6 +74,7 @@ def test_a_lens_matches_opencv_and_each_bad_view_is_named(cranepilot, tmp_path, 
         assert words in view["reason"], view
     assert 0.4 < row["coverage"] < 0.5
     assert "top left" in row["thin"]
+    assert [(tmp_path / name).read_text() for name in row["old_files"]] == ["the old lens"]
 
 
 def test_a_pair_matches_opencv_and_goes_into_a_rig(cranepilot, tmp_path, folders, by_opencv):
@@ -86,6 +90,19 @@ def test_a_pair_matches_opencv_and_goes_into_a_rig(cranepilot, tmp_path, folders
     right_m = (invert(rig[pair[0]].mount_from_camera) @ rig[pair[1]].mount_from_camera)[:3, 3]
     assert right_m == pytest.approx([row["baseline_mm"] / 1000, 0, 0], abs=0.002)
     assert all(np.array_equal(rig[name].mount_from_camera, before[name].mount_from_camera) for name in list(rig)[:3])
+    old_rig = load_rig(tmp_path / row["old_files"][0])
+    assert np.array_equal(old_rig[pair[1]].mount_from_camera, before[pair[1]].mount_from_camera)
+
+
+def test_an_exchanged_pair_is_refused(tmp_path):
+    files = write_starter(tmp_path, "end-stereo", "can")
+    left, right = load_rig(rig_file := tmp_path / "rig.toml").values()
+    fit = StereoFit((left.lens, right.lens), invert(right.mount_from_camera) @ left.mount_from_camera, 9, 0.2)
+    with pytest.raises(Undetermined, match="exchange --left and --right"):
+        save_stereo(replace(fit, right_from_left=invert(fit.right_from_left)), rig_file, ("left", "right"))
+    assert set(tmp_path.iterdir()) == set(files)
+    save_stereo(fit, rig_file, ("left", "right"))
+    assert load_rig(rig_file)["right"].mount_from_camera == pytest.approx(right.mount_from_camera, abs=1e-5)
 
 
 def test_too_few_views_leave_the_old_lens_alone(cranepilot, tmp_path):
