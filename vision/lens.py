@@ -30,6 +30,11 @@ class Lens:
     def focal_px(self) -> float:
         return float(np.sqrt(self.matrix[0, 0] * self.matrix[1, 1]))
 
+    @property
+    def pinhole_px(self) -> list[float]:
+        """fx, fy, cx and cy."""
+        return self._numbers[:4]
+
     def pixel(self, x: Coordinate, y: Coordinate) -> tuple[Coordinate, Coordinate]:
         """Where the ray (x/z, y/z) falls in the image."""
         if self.fisheye:

@@ -20,6 +20,7 @@ from cranepilot.vision.lens_file import read_lens
 BUILT_IN_RIGS = {path.stem: path for path in sorted((Path(__file__).parent / "rigs").glob("*.toml"))}
 _MOUNT_SIGNS = {"front": 1, "centre": 0, "rear": -1}
 _MOST_CAMERAS = 16
+_SAME_LENS_PX = 0.1
 LOOKING_DOWN = np.diag([1.0, -1.0, -1.0])  # with the spreader's front at the picture's right
 # One sigma of a mount as a tape measure and a spirit level give it, and as calibration should.
 ROUGH_SIGMA_M, ROUGH_SIGMA_RAD = 0.02, math.radians(2)
@@ -67,6 +68,18 @@ class _CameraEntry(Settings):
     turn_deg: tuple[float, float, float] | None = None  # from looking straight down, about the mount's x, y and z
     position_sigma_mm: Annotated[float, Field(ge=0, le=100)] = 1000 * CALIBRATED_SIGMA_M
     rotation_sigma_deg: Annotated[float, Field(ge=0, le=5)] = math.degrees(CALIBRATED_SIGMA_RAD)
+    measured_with_px: tuple[float, float, float, float] | None = None  # the lens's fx, fy, cx and cy at that time
+
+    def is_outdated_by(self, lens: Lens) -> bool:
+        """A measured mount takes in the errors of its lens file, so it holds for no other."""
+        then_px = self.measured_with_px
+        return then_px is not None and math.dist(then_px, lens.pinhole_px) > _SAME_LENS_PX
+
+    def camera(self, lens: Lens) -> RigCamera:
+        sigmas = self.position_sigma_mm / 1000, math.radians(self.rotation_sigma_deg)
+        if self.is_outdated_by(lens):
+            sigmas = ROUGH_SIGMA_M, ROUGH_SIGMA_RAD
+        return RigCamera(self.name, lens, self.mount, transform(self.position_m, self.rotation), *sigmas)
 
     def lens_path(self, rig_file: Path) -> Path:
         return rig_file.parent / self.intrinsics.replace("\\", "/")
@@ -138,17 +151,18 @@ def load_rig(name_or_file: str | Path) -> Rig:
     """A built-in rig by name, or a rig file."""
     path = rig_path(name_or_file)
     lens_from = cache(read_lens)  # cameras often share a file
-    return {
-        entry.name: RigCamera(
-            entry.name,
-            lens_from(entry.lens_path(path)),
-            entry.mount,
-            transform(entry.position_m, entry.rotation),
-            entry.position_sigma_mm / 1000,
-            math.radians(entry.rotation_sigma_deg),
-        )
-        for entry in read_toml(_RigFile, path).camera
-    }
+    return {entry.name: entry.camera(lens_from(entry.lens_path(path))) for entry in read_toml(_RigFile, path).camera}
+
+
+def unproven_mounts(path: Path, rig: Rig) -> dict[str, str]:
+    """The cameras of a loaded rig whose sigmas are not a measurement's, each with the reason."""
+    reasons = {}
+    for entry in read_toml(_RigFile, path).camera:
+        if entry.is_outdated_by(rig[entry.name].lens):
+            reasons[entry.name] = "its lens has changed since it was measured"
+        elif not {"position_sigma_mm", "rotation_sigma_deg"} <= entry.model_fields_set:
+            reasons[entry.name] = "the rig does not give both of its sigmas, so nothing says that it was measured"
+    return reasons
 
 
 def has_shipped_lens(camera: RigCamera) -> bool:

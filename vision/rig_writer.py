@@ -9,13 +9,14 @@ from typing import Any
 from scipy.spatial.transform import Rotation
 
 from cranepilot.core.editing import editing_toml
+from cranepilot.vision.lens_file import read_lens
 from cranepilot.vision.rig import Rig, RigCamera, lens_paths, rig_path
 
 
 def write_rig(cameras: Rig, source: str | Path, out: Path) -> None:
     """Save the rig `source` as `out`, which may be the same file, with these cameras' mounts and sigmas.
 
-    Its comments and its other cameras stay, and each camera keeps its lens file.
+    Its comments and its other cameras stay, and each camera keeps its lens file, for which alone the mount holds.
     """
     source, lenses = rig_path(source), lens_paths(source)
     with editing_toml(source, out) as document:
@@ -23,6 +24,7 @@ def write_rig(cameras: Rig, source: str | Path, out: Path) -> None:
         for table in tables:
             if table["name"] in cameras:
                 set_mount(table, cameras[table["name"]])
+                table["measured_with_px"] = [round(px, 2) for px in read_lens(lenses[table["name"]]).pinhole_px]
             if out.parent.resolve() != source.parent.resolve():
                 lens = os.path.relpath(lenses[table["name"]].resolve(), out.parent.resolve())
                 table["intrinsics"] = Path(lens).as_posix()

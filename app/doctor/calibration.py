@@ -13,16 +13,17 @@ from cranepilot.sim.survey import Survey
 from cranepilot.vision.lockholes.align import align_frames
 from cranepilot.vision.lockholes.geometry import HoleGeometry
 from cranepilot.vision.lockholes.networks import Networks
-from cranepilot.vision.rig import RigCamera, has_shipped_lens, has_shipped_mount
+from cranepilot.vision.rig import RigCamera, has_shipped_lens, has_shipped_mount, unproven_mounts
 
-_NO_CONTAINER = "no lockholes"
+_NO_CONTAINER = "no lockholes in view"
 _OVER_A_BOX = "run this again with the spreader still, 1 to 3 m above a container"
 
 
 def check_calibration(config: Config, seen: Watch, networks: Networks) -> Iterator[Finding]:
+    unproven = unproven_mounts(config.settings.rig_file(config.folder), config.rig)
     for camera in config.rig.values():
         yield _lens(camera)
-        yield _mount(camera)
+        yield _mount(camera, unproven.get(camera.name, ""))
     if config.settings.pilot.mode == "auto":
         obstacle = next(filter(None, (Survey(config.rig, ft).obstacle(config.settings.pilot) for ft in (20, 40))), "")
         cure = 'see `cranepilot plan`, and move or add cameras; or set mode = "advisory"'
@@ -40,12 +41,12 @@ def _lens(camera: RigCamera) -> Finding:
     return judged("lens", camera.name, f"calibrated, {math.degrees(np.ptp(np.arctan(rays[:, 0]))):.0f}° across")
 
 
-def _mount(camera: RigCamera) -> Finding:
+def _mount(camera: RigCamera, unproven: str) -> Finding:
     text = f"known to {1000 * camera.position_sigma_m:.3g} mm and {math.degrees(camera.rotation_sigma_rad):.2g}°"
     cure = "run `cranepilot calibrate mount`"
     if not camera.is_rough and has_shipped_mount(camera):
         return judged("mount", camera.name, "it is the simulator's, to the last digit", cure)
-    return judged("mount", camera.name, text, cure * camera.is_rough)
+    return judged("mount", camera.name, unproven or text, cure * bool(unproven or camera.is_rough))
 
 
 def _offset(config: Config, seen: Watch, networks: Networks) -> Finding:
@@ -60,6 +61,9 @@ def _offset(config: Config, seen: Watch, networks: Networks) -> Finding:
         if target.startswith(_NO_CONTAINER):
             return Finding("offset", "", "unchecked", target, _OVER_A_BOX)
         return failed("offset", "", target, f"put that right, or if nothing is wrong, {_OVER_A_BOX}")
+    if blind := [name for name in config.rig if name not in {hole.camera for hole in target.sightings}]:
+        cure = f"check that it points as the rig says and that nothing hides its hole; if so, {_OVER_A_BOX}"
+        return judged("offset", "", f"the others see the container, but not {', '.join(blind)}", cure)
     x_mm, y_mm, z_mm = 1000 * target.fit.pose[:3]
     place = f"x {x_mm:+.0f}, y {y_mm:+.0f}, z {z_mm:+.0f} mm, ± {1000 * target.fit.sigma_m:.1f} mm"
     return judged("offset", "", f"{len(target.sightings)} holes fit a {size_ft} ft container at {place}")

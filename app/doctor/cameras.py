@@ -10,6 +10,7 @@ from cranepilot.app.doctor.finding import Finding, failed, judged
 from cranepilot.app.doctor.watching import CameraLog, Watch
 from cranepilot.hal.cameras.health import size_problem
 from cranepilot.hal.cameras.opening import is_recording
+from cranepilot.vision.rig import RigCamera
 
 _LEAST_FRAMES = 5
 _LEAST_RATE_HZ = 15
@@ -29,7 +30,7 @@ def check_cameras(config: Config, seen: Watch) -> Iterator[Finding]:
         yield _stream(config, log, seen.ended_s)
         yield _focus(log)
         yield _exposure(log)
-        yield _delay(log)
+        yield _delay(log, config.rig[name])
     cure = "turn off autofocus and stabilisation, and limit the shutter to 1/500 s, in each camera's own menu"
     yield Finding("focus", "", "unchecked", "a camera's settings do not show in its stream", cure)
     cure = "`cranepilot calibrate mount` measures it"
@@ -80,13 +81,14 @@ def _exposure(log: CameraLog) -> Finding:
     return judged("exposure", log.settings.name, text, cure)
 
 
-def _delay(log: CameraLog) -> Finding:
+def _delay(log: CameraLog, camera: RigCamera) -> Finding:
     settings, late_s = log.settings, float(np.quantile(log.late_s, 0.95))
     text, cure = (
         f"delay_s is {settings.delay_s:g}, and 95% of frames are within {1000 * late_s:.0f} ms of the quickest",
         "",
     )
-    if not settings.delay_s:
+    # `calibrate mount` writes 0 for a camera that is as quick as the PLC's status.
+    if not settings.delay_s and (camera.is_rough or "delay_s" not in settings.model_fields_set):
         cure = "no camera is that quick; measure it with `cranepilot calibrate mount`"
     elif late_s > _LATE_SHARE * settings.max_late_s:
         cure = "turn off B-frames and smart codecs, and keep other traffic off the cameras' network"

@@ -8,6 +8,7 @@ from cranepilot.app.doctor.cameras import check_cameras
 from cranepilot.app.doctor.computer import check_disk, check_speed
 from cranepilot.app.doctor.finding import Finding
 from cranepilot.app.doctor.link import check_link
+from cranepilot.app.doctor.page import check_facing
 from cranepilot.app.doctor.watching import watch
 from cranepilot.vision.lockholes.networks import Networks
 
@@ -19,5 +20,6 @@ def examine(config: Config, seconds: float) -> Iterator[Finding]:
     yield from check_cameras(config, seen)
     yield from check_link(seen.link)
     yield from check_calibration(config, seen, networks)
+    yield check_facing(config.settings.hud)
     yield check_speed(config, seen, networks)
     yield check_disk(config)

@@ -1,4 +1,5 @@
 import copy
+import re
 import threading
 import time
 from dataclasses import replace
@@ -14,8 +15,10 @@ from cranepilot.app.doctor.cameras import check_cameras
 from cranepilot.app.doctor.checks import examine
 from cranepilot.app.doctor.computer import check_disk, check_speed
 from cranepilot.app.doctor.link import check_link
+from cranepilot.app.doctor.page import check_facing
 from cranepilot.app.doctor.watching import CameraLog, LinkLog, Watch, watch
 from cranepilot.app.starter import write_starter
+from cranepilot.core.transforms import transform
 from cranepilot.hal.cameras.files import read_image
 from cranepilot.hal.cameras.frame import StillFrame
 from cranepilot.hal.cameras.reader import DeliveredFrame
@@ -23,6 +26,9 @@ from cranepilot.hal.codec import Sender
 from cranepilot.hal.links.settings import LinkSettings, open_link
 from cranepilot.hal.links.terminals import NullModem
 from cranepilot.hal.messages import Status
+from cranepilot.vision.lens_file import read_lens, write_lens
+from cranepilot.vision.rig import load_rig
+from cranepilot.vision.rig_writer import write_rig
 
 
 @pytest.fixture
@@ -81,6 +87,7 @@ def test_new_settings_fail_with_what_is_left_to_do_and_nothing_is_contacted(tmp_
     found = failures(findings)
     assert all("still the example's" in found[check] for check in ("camera", "link"))
     assert ("calibrate lens" in found["lens"], "calibrate mount" in found["mount"]) == (True, True)
+    assert "set `facing` in [hud]" in found["facing"]
     assert {one.check for one in findings if one.verdict == "pass"} <= {"speed", "disk"}
     assert "PASSWORD" not in str(findings)
 
@@ -131,6 +138,56 @@ def test_the_rig_is_tried_on_the_container_below(config, networks, corner_views,
     *others, offset = check_calibration(crane, Watch(logs, LinkLog(newest=Status(size_ft=size_ft))), networks)
     assert (offset.verdict, words in offset.text) == (verdict, True)
     assert all("the simulator's" in text for text in failures(others).values())
+
+
+def test_a_camera_that_is_upside_down_fails_though_the_others_give_an_offset(tmp_path, networks, corner_views):
+    crane = replace(read_config(write_starter(tmp_path, "corners", "can")[0]), rig=load_rig("corners"))
+    images = {name: read_image(path) for name, path in corner_views[1].items()}
+    images["rear_right"] = cv2.flip(images["rear_right"], -1)
+    logs = {one.name: CameraLog(one, newest=StillFrame(images[one.name], one.name)) for one in crane.settings.camera}
+    found = failures(check_calibration(crane, Watch(logs, LinkLog(newest=Status(size_ft=40))), networks))
+    assert "but not rear_right" in found["offset"]
+
+
+def measured(crane):
+    """Leave the rig as `calibrate mount` would."""
+    sigmas = {"position_sigma_m": 0.002, "rotation_sigma_rad": 0.001}
+    rig = {
+        name: replace(one, mount_from_camera=transform((0.01, 0, 0)) @ one.mount_from_camera, **sigmas)
+        for name, one in crane.rig.items()
+    }
+    write_rig(rig, crane.folder / "rig.toml", crane.folder / "rig.toml")
+
+
+def test_a_mount_passes_only_with_its_sigmas_and_the_lens_that_it_was_measured_with(config, networks, tmp_path):
+    def failure():
+        return failures(check_calibration(config(), Watch({}, LinkLog()), networks)).get("mount", "")
+
+    measured(config())
+    assert not failure()
+    lens = read_lens(path := tmp_path / "front_left.yaml")
+    write_lens(path, replace(lens, matrix=lens.matrix + 3 * np.eye(3, k=2)), "again")
+    assert "its lens has changed" in failure()
+    assert [camera.is_rough for camera in config().rig.values()] == [True, False]
+    write_lens(path, lens, "as it was")
+    assert not failure()
+    (tmp_path / "rig.toml").write_text(re.sub(r"\n\w+_sigma_.*", "", (tmp_path / "rig.toml").read_text()))
+    assert "nothing says that it was measured" in failure()
+
+
+def test_a_delay_that_was_measured_as_none_passes(config):
+    measured(config())
+    for changes, fails in ((("0.18", "0.0"), False), (("delay_s =", "# "), True)):
+        crane = config(*changes)
+        log = CameraLog(crane.settings.camera[0])
+        for number in range(8):
+            log.note(DeliveredFrame(np.zeros((72, 128, 3), np.uint8), "", number / 20, number / 20))
+        assert ("delay" in failures(check_cameras(crane, Watch({"front_left": log}, LinkLog())))) == fails
+
+
+def test_a_facing_is_left_for_the_cab_to_confirm(config):
+    found = check_facing(config("# facing", "facing").settings.hud)
+    assert (found.verdict, "must say Left" in found.cure) == ("unchecked", True)
 
 
 def test_a_busy_computer_and_a_small_or_missing_disk_fail(config, networks):

@@ -99,6 +99,7 @@ def enter_addresses(path, server):
         text = text.replace("\n[hud]\n", f"\n[hud]\nport = {hud.getsockname()[1]}\n")
     for host, name in (("11", "front_left"), ("12", "rear_right")):
         text = text.replace(f"viewer:PASSWORD@192.0.2.{host}/stream1", f"{server.login}@{server.place}/{name}")
+    text = text.replace("# facing =", "facing =")
     text = re.sub(r"192\.0\.2\.\d+", "127.0.0.1", text)
     # A test machine may be too busy for a crane's time limits.
     text = text.replace("[link]\n", "[link]\ntimeout_s = 2\n").replace("stale_vision_s = 0.25", "stale_vision_s = 0.8")
@@ -148,7 +149,7 @@ def test_the_guide_leads_to_valid_offsets_at_the_plc(cranepilot, tmp_path, rtsp_
         steady = {"focus", "exposure", "protocol", "size", "lens", "mount", "offset"}
         rows = cranepilot(*doctor, "--seconds", 1.5, "--json").rows
         assert {row["check"] for row in rows if row["verdict"] == "pass"} >= steady, rows
-        assert not [row for row in rows if row["verdict"] == "fail" and row["check"] in steady]
+        assert not [row for row in rows if row["verdict"] == "fail" and row["check"] in {*steady, "facing"}]
         assert "sesame" not in str(rows)
         assert not site.commands
 
