@@ -16,10 +16,11 @@ from cranepilot.vision.lockholes.geometry import POSE_SIZE, HoleGeometry, Z
 from cranepilot.vision.lockholes.pose import PoseFit, solve_pose
 from cranepilot.vision.lockholes.sighting import Sighting
 from cranepilot.vision.lockholes.turns import View
-from cranepilot.vision.rig import CALIBRATED_SIGMA_M, CALIBRATED_SIGMA_RAD, Rig
+from cranepilot.vision.rig import CALIBRATED_SIGMA_RAD, Rig
 
 _BAND_SIZES_PX = (16, 25, 37, 55, 90)  # typical of each of the error model's bands
 _LEAST_LENGTH_PX = 15  # of a hole that the detector finds
+_MEASURED_SIGMA_M = 0.0025  # about what `calibrate mount` leaves, from the play of six landings
 _START_M = 3.0  # the height from which a pick begins
 
 
@@ -35,7 +36,7 @@ class Survey:
 
     def __init__(self, rig: Rig, size_ft: int) -> None:
         calibrated = {
-            name: replace(camera, position_sigma_m=CALIBRATED_SIGMA_M, rotation_sigma_rad=CALIBRATED_SIGMA_RAD)
+            name: replace(camera, position_sigma_m=_MEASURED_SIGMA_M, rotation_sigma_rad=CALIBRATED_SIGMA_RAD)
             for name, camera in rig.items()
             if camera.is_rough
         }

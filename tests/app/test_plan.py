@@ -45,6 +45,11 @@ def test_only_rigs_that_watch_both_ends_can_land():
     assert landing == {"corners", "diagonal", "stereo"}
 
 
+def test_a_rough_rig_is_promised_no_more_than_calibrating_its_mounts_gives():
+    rough = {name: replace(camera, position_sigma_m=0.02) for name, camera in load_rig("corners").items()}
+    assert 0.003 < Survey(rough, 40).at(0.32).fit.sigma_m < 0.004
+
+
 def test_the_spreaders_own_steel_hides_a_hole():
     camera = load_rig("diagonal")["front_left"]
     above_the_housing = replace(camera, mount_from_camera=transform((0, 1.1, 0.6), np.diag([1, -1, -1])))
