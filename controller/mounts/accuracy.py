@@ -4,6 +4,7 @@ Each `geometry` has sigmas of 1, so that `by_mount` holds plain derivatives. `mo
 """
 
 import math
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from cranepilot.core.arrays import Floats
 from cranepilot.vision.lockholes.geometry import POSE_SIZE, SHAPE_SIGMAS, HoleGeometry, Z
 from cranepilot.vision.lockholes.pose import corner_sigmas_m
 from cranepilot.vision.lockholes.turns import View
+from cranepilot.vision.rig import Rig
 
 HIGH_M = 3.0
 # No session shows these: light that moves all of a camera's rims alike, and a camera's creep with the temperature.
@@ -59,6 +61,16 @@ def camera_sigmas(geometry: HoleGeometry, mounts: Floats, camera: int, hover_m: 
         variances_m2.append(np.trace(rays @ mounts[own, own] @ rays.T) / np.square(rays[:, :3]).sum())
     rotation_rad = math.sqrt(max(0.0, variances_m2[1] - variances_m2[0])) / (HIGH_M - hover_m)
     return math.hypot(math.sqrt(variances_m2[0]), _LEAST_M), math.hypot(rotation_rad, _LEAST_RAD)
+
+
+def matched(rig: Rig, geometry: HoleGeometry, mounts: Floats, hover_m: float) -> Rig:
+    """The pilot takes each camera's errors for independent and alike on every axis, which can overstate them.
+
+    So this narrows the rig's sigmas until they leave no more doubt in a landing than `mounts` does.
+    """
+    sigmas = np.repeat([(camera.position_sigma_m, camera.rotation_sigma_rad) for camera in rig.values()], 3)
+    share = min(1.0, offset_sigma_m(geometry, mounts, hover_m) / offset_sigma_m(geometry, np.diag(sigmas**2), hover_m))
+    return {name: replace(camera, position_sigma_m=share * camera.position_sigma_m) for name, camera in rig.items()}
 
 
 def _rays_by_mount(geometry: HoleGeometry, over: Aligned) -> list[Floats]:

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from cranepilot.controller.mounts.accuracy import HIGH_M, camera_sigmas, offset_sigma_m
-from cranepilot.controller.mounts.drives import dead_band_share, lag_s
+from cranepilot.controller.mounts.accuracy import HIGH_M, camera_sigmas, matched, offset_sigma_m
+from cranepilot.controller.mounts.drives import lag_s
 from cranepilot.controller.mounts.fit import Doubt, MountFit
 from cranepilot.controller.mounts.log import DRIVES, GANTRY, HOIST, SKEW, TROLLEY, Log
 from cranepilot.controller.mounts.path import steady_lean_rad
@@ -77,11 +77,10 @@ def calibrate(checklist: Checklist, rig: Rig, settings: PilotSettings) -> Calibr
     if not fit.solve(_SECOND) or fit.noise > _MOST_NOISE:
         cure = "Check that each is tight, its name and lens file, and the spreader's size. Then repeat the session"
         return Calibration([f"No mounts explain what the cameras saw. {cure}"])
-    figures, uneased = {}, {move.drive for move in checklist.moves_left("ease")}
+    figures = {}
     for drive in drives:
         lag = lag_s(log.times_s, log.speeds[:, drive], crane.top_accelerations[drive])
-        band = dead_band_share(log.times_s, log.speeds[:, drive], crane.top_speeds[drive], lag or crane.drive_lag_s)
-        figures[DRIVES[drive]] = DriveFigures(float(gains[drive]), lag, None if drive in uneased else band)
+        figures[DRIVES[drive]] = DriveFigures(float(gains[drive]), lag, checklist.dead_band_shares.get(drive))
     return _judged(fit, settings.hover_m, figures, log.pins_switch_as_one)
 
 
@@ -157,5 +156,6 @@ def _judged(fit: MountFit, hover_m: float, drives: dict[str, DriveFigures], pins
             problems.append(f"{why}. Repeat the session on a more level container")
         elif position_m > _MOST_POSITION_SIGMA_M:
             problems.append(_repeat("landings", f"The place of {name} is uncertain by {1000 * position_m:.1f} mm"))
+    rig = matched(rig, geometry, mounts, hover_m)
     low_m, high_m = (math.hypot(offset_sigma_m(geometry, mounts, at_m), lean_rad * at_m) for at_m in (hover_m, HIGH_M))
     return Calibration(list(dict.fromkeys(problems)), rig, cameras, drives, low_m, high_m, fit.jitter_s)

@@ -57,11 +57,10 @@ def _bands(speeds: Floats, kept: float) -> Iterator[float]:
         # The last step may have been followed only in part.
         eased = slice(max(0, last - _EASED_STEPS), last)
         ramp = set_points[eased]
-        if (
-            len(ramp) < _EASED_STEPS
-            or not followed[eased].all()
-            or (np.abs(set_points[last + 2 :][:3]) > ramp[-1] / 2 + _NOTHING).any()
-        ):
+        if len(ramp) < _EASED_STEPS or not followed[eased].all():
+            continue
+        coasts = np.abs(set_points[last + 2 :][:3]) < ramp[-1] / 2 + _NOTHING
+        if not coasts.all() or set_points[last + 1] < -ramp[-1] / 2 - _NOTHING:
             continue
         if ramp[0] < _CRAWL and ramp[0] - ramp[-1] > _EASED_BY and np.diff(ramp).max() < _ROUGHNESS:
             # Straight on from the last few steps, to between that one and the next.

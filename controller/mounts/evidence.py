@@ -23,8 +23,6 @@ class Evidence:
 
     turned_odds: dict[str, float]
     shifted_odds: dict[str, float]  # a bent corner casting looks the same
-    turns_rad: dict[str, float]  # supposing that this camera has turned
-    shifts_m: dict[str, float]
     late_s: dict[str, tuple[float, float]]  # with its sigma
 
 
@@ -57,8 +55,6 @@ def weigh(rig: Rig, log: Log, settings: PilotSettings, driven: bool) -> Evidence
     return Evidence(
         {name: turned[name][0] - still[0] for name in seen},
         {name: shifted[name][0] - still[0] for name in seen},
-        {name: float(np.linalg.norm(turned[name][1][6 * index + 3 :][:3])) for name, index in seen.items()},
-        {name: float(np.linalg.norm(shifted[name][1][6 * index :][:3])) for name, index in seen.items()},
         {
             name: (float(errors[sound.size + index]), float(sigmas_s[sound.size + index]))
             for name, index in seen.items()

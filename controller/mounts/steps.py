@@ -26,14 +26,14 @@ PROMPTS = {
     "jog_low": "At 1 m, jog each drive both ways, by 0.2 m or 1°. Let go of the lever sharply, and pause after each",
     "jog_high": "At 3 m, do the same jogs",
     "landings": "Land five times, from different sides. After each, hoist straight up to 0.5 m without a pause",
-    "ease": "At 1 m, set each drive crawling, and ease its lever back to neutral over 3 s. Ctrl-C skips this",
+    "ease": "At 1 m, set each drive crawling in turn, and ease its lever back to neutral over 3 s. Ctrl-C skips this",
 }
 _TRAVEL = (0.1, 0.1, 0.4, math.radians(0.5))  # in sight of every camera, for a jog or a hoist to count
 _FAST_SHARE = 0.35  # of the hoist's top speed
 _UNSEEN_S, _BLIND_S = 0.6, 5.0
 _SAME_BOX_M = 1.2
 _CLEAR_M = 0.4
-_EASING_READINGS = 100
+_EASING_READINGS, _AT_REST_SHARE = 100, 0.01
 
 
 class Move(NamedTuple):
@@ -59,7 +59,7 @@ class Progress:
 
 
 class Checklist:
-    """Steps count in any order, once the first landing has shown where the container is."""
+    """Steps but the last count in any order, once the first landing has shown where the container is."""
 
     def __init__(self, rig: Rig, crane: Crane, skew: bool) -> None:
         self._rig, self._crane, self.skew = rig, crane, skew
@@ -71,6 +71,7 @@ class Checklist:
         ]
         self.size_ft = self.landings = 0  # the first landing counts too
         self.height_m: float | None = None  # above the container, once it has been landed on
+        self.dead_band_shares: dict[int, float] = {}
         self._travel = defaultdict[Move, float](float)
         self._readings, self._sightings = Readings(), list[Sighting]()
         self._seen_s = dict.fromkeys(rig, -math.inf)
@@ -134,14 +135,14 @@ class Checklist:
         self._seated |= now.pins == ALL_PINS
         if now.pins or height_m < _CLEAR_M:
             return
+        if len(self._readings) % 10 == 0:
+            self._count_easing()  # which needs no camera
         if blind := [name for name, seen_s in self._seen_s.items() if inputs.time_s - seen_s > _UNSEEN_S]:
             self._hindrance = inputs.camera_problem or f"no lockhole is in sight of {', '.join(blind)}"
             return
         self.landings, self._seated = self.landings + self._seated, False
         if 0 < (step_s := now.time_s - before.time_s) < _UNSEEN_S:
             self._count(np.subtract(now.positions, before.positions).tolist(), step_s, height_m)
-        if len(self._readings) % 10 == 0:
-            self._count_easing()
 
     def _count(self, travels: list[float], step_s: float, height_m: float) -> None:
         fast = abs(travels[HOIST]) / step_s > _FAST_SHARE * self._crane.hoist_mps
@@ -153,13 +154,17 @@ class Checklist:
                     self._travel[Move(step, drive, 1 if travel > 0 else -1, fast and drive == HOIST)] += abs(travel)
 
     def _count_easing(self) -> None:
-        if self.progress.step == "ease" and (moves := list(self.moves_left("ease"))):
-            recent, log = slice(-_EASING_READINGS, None), Log.of(self.size_ft, (), self._readings)
-            for move in moves:
-                speeds, crane = log.speeds[:, move.drive], self._crane
-                lag = lag_s(log.times_s, speeds, crane.top_accelerations[move.drive]) or crane.drive_lag_s
-                if dead_band_share(log.times_s[recent], speeds[recent], crane.top_speeds[move.drive], lag) is not None:
-                    self._travel[move] = math.inf
+        """Only when it is asked for, and one drive at a time: steering also has levers that ease and are let go."""
+        if self.progress.step != "ease":
+            return
+        log, crane, recent = Log.of(self.size_ft, (), self._readings), self._crane, slice(-_EASING_READINGS, None)
+        moving = np.abs(log.speeds[recent]) > _AT_REST_SHARE * np.array(crane.top_speeds)
+        for move in list(self.moves_left("ease")):
+            drive = move.drive
+            lag = lag_s(log.times_s, log.speeds[:, drive], crane.top_accelerations[drive]) or crane.drive_lag_s
+            alone = np.where(np.delete(moving, drive, axis=1).any(axis=1), 0.0, log.speeds[recent, drive])
+            if (band := dead_band_share(log.times_s[recent], alone, crane.top_speeds[drive], lag)) is not None:
+                self._travel[move], self.dead_band_shares[drive] = math.inf, band
 
     def _unusable(self, inputs: Inputs) -> str:
         if not inputs.status:

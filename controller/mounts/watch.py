@@ -146,17 +146,14 @@ class RigWatch:
             for name, odds in evidence.turned_odds.items():
                 self._turned[name] += odds
             suspects = _likeliest({name: self._turned[name] for name in evidence.turned_odds})
-            amount = f"{math.degrees(min(evidence.turns_rad[name] for name in suspects)):.1f}°"
-        elif len(self._shifted) == _SHIFTED_APPROACHES and (suspects := suspects.intersection(*self._shifted)):
-            amount = f"{1000 * min(evidence.shifts_m[name] for name in suspects):.0f} mm"
-        else:
+        elif len(self._shifted) < _SHIFTED_APPROACHES or not (suspects := suspects.intersection(*self._shifted)):
             return
         names = " or ".join(name for name in self._rig if name in suspects)
         if len(suspects) > 1:
             self._knocks[""] = Notice(Event.CAMERA_KNOCKED, names)
             return
         self._knocks.pop("", None)
-        self._knocks[names] = Notice(Event.CAMERA_KNOCKED, f"{names}, by about {amount}; it is no longer used")
+        self._knocks[names] = Notice(Event.CAMERA_KNOCKED, f"{names}; it is no longer used")
         self._cameras[names].knocked = True
         self._turned.clear()
         self._shifted.clear()

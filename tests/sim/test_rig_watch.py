@@ -35,7 +35,7 @@ def test_a_tilted_camera_is_named_and_left_out_and_the_move_still_replays(name, 
     scenario = BUILT_IN[name]
     move, ticks = watched(scenario, 4, RigWatch(RIG, scenario.pilot), tilt)
     (told,) = [tick for tick in ticks if any(notice.event is Event.CAMERA_KNOCKED for notice in tick.events)]
-    assert told.notices[-1].detail.startswith(f"{tilt[0]}, by about")
+    assert told.notices[-1].detail == f"{tilt[0]}; it is no longer used"
     assert told.command.event == Event.CAMERA_KNOCKED
     assert told.offset.z_m < -0.25
     later = [tick for tick in ticks if tick.time_s > told.time_s]
