@@ -66,8 +66,11 @@ def camera_sigmas(geometry: HoleGeometry, mounts: Floats, camera: int, hover_m: 
 def matched(rig: Rig, geometry: HoleGeometry, mounts: Floats, hover_m: float) -> Rig:
     """The pilot takes each camera's errors for independent and alike on every axis, which can overstate them.
 
-    So this narrows the rig's sigmas until they leave no more doubt in a landing than `mounts` does.
+    Over more than two holes they average out. With only two, this narrows the rig's sigmas until they leave no more
+    doubt in a landing than `mounts` does.
     """
+    if len(aligned(geometry, hover_m).views) > 2:
+        return rig
     sigmas = np.repeat([(camera.position_sigma_m, camera.rotation_sigma_rad) for camera in rig.values()], 3)
     share = min(1.0, offset_sigma_m(geometry, mounts, hover_m) / offset_sigma_m(geometry, np.diag(sigmas**2), hover_m))
     return {name: replace(camera, position_sigma_m=share * camera.position_sigma_m) for name, camera in rig.items()}

@@ -161,7 +161,8 @@ class RigWatch:
 
     def _judge_delay(self, name: str, late_s: float, sigma_s: float) -> str:
         camera = self._cameras[name]
-        if abs(late_s) > max(_CHANGED_S, _CHANGED_SIGMAS * sigma_s):
+        # Jitter and a rolling shutter move the estimate from one approach to the next, and the pilot allows for them.
+        if abs(late_s) > max(_CHANGED_S, _CHANGED_SIGMAS * sigma_s) + 2 * self._settings.camera_timing_s:
             camera.shift_s -= late_s
             camera.too_late, camera.unchecked = abs(camera.shift_s) > _MOST_CORRECTION_S, False
             change = f"{name}, by {-1000 * camera.shift_s:+.0f} ms"
