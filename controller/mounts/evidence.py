@@ -52,6 +52,8 @@ def weigh(rig: Rig, log: Log, settings: PilotSettings, driven: bool) -> Evidence
     turned, shifted = ({name: suppose(index, freed) for name, index in seen.items()} for freed in (6, 3))
     still = suppose(0, 0)
     _, errors, sigmas_s = max([still, *turned.values(), *shifted.values()], key=lambda supposed: supposed[0])
+    if not driven:  # the cameras can then be set only against each other
+        errors[sound.size :] -= np.median(errors[sound.size :][list(seen.values())])
     return Evidence(
         {name: turned[name][0] - still[0] for name in seen},
         {name: shifted[name][0] - still[0] for name in seen},
