@@ -44,7 +44,7 @@ rim: runs/rendered/.complete
 # The rendered frames show lockholes and sound roofs, which are not damage.
 damage: | .venv/.development
 	$(BIN)/cranepilot synth --rig corners --count 50 --out runs/sound
-	$(BIN)/cranepilot train --preset shipped --network $@ --out runs/models "$(REAL)/damage" runs/sound --steps 6000
+	$(BIN)/cranepilot train --preset shipped --network $@ --out runs/models "$(REAL)/damage" runs/sound --steps 3900
 
 FONT_PACKAGES := fonts-b612 fonts-bebas-neue fonts-dejavu-core fonts-liberation2 fonts-ocr-b fonts-open-sans fonts-opendin \
 	fonts-play fonts-roadgeek fonts-roboto-unhinted fonts-routed-gothic

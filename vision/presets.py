@@ -144,7 +144,7 @@ PRESETS: dict[str, dict[Job, Preset]] = {
         "spotter": ReaderPreset(job="spotter", channels=(16, 32, 48, 64), batch=24),
         "characters": ReaderPreset(job="characters", channels=(32, 48, 96, 128), batch=128),
         "damage": _vary(
-            _DAMAGE, backbone="dinov2", pretrained=True, neck_channels=32, input_px=448, cell_px=224, rate=0.035
+            _DAMAGE, backbone="dinov2", pretrained=True, neck_channels=32, input_px=448, cell_px=224, rate=0.022
         ),
     },
     "paper": {

@@ -14,7 +14,7 @@ from cranepilot.vision.training.pictures import Pictures
 from cranepilot.vision.training.samples import DetectorBatch
 
 # A frozen backbone costs several times what learns on top of it, so its tokens are kept and shown again.
-_SHOWINGS = 6
+_SHOWINGS = 4
 _MOST_KEPT = 20_000  # of 0.3 MB each
 
 
