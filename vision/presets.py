@@ -107,6 +107,7 @@ _DAMAGE = DetectorPreset(
     focal_gamma=2,
     score_is_iou=True,
     least_score=0.25,
+    most_overlap=0.4,
     input_px=416,
     cell_px=208,
     batch=8,

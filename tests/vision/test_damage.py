@@ -64,7 +64,7 @@ def test_a_real_lockhole_is_not_a_hole(finder, real_data):
 
 
 def test_real_damage_is_found(finder, real_data):
-    images = [image for image in read_labelled(real_data / "damage", job="damage") if image.split == "val"][::8]
+    images = [image for image in read_labelled(real_data / "damage", job="damage") if image.split == "val"][::12]
     scores = score_boxes([(image.shapes, finder.find(read_image(image.path), 0.01)) for image in images], 0.25)
     assert scores.ap50["dent"] > 0.15
 

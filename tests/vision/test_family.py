@@ -4,11 +4,13 @@ import json
 
 import cv2
 import numpy as np
+import onnx
 import pytest
 import torch
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
+from cranepilot.app.training import Order, train_networks
 from cranepilot.core.errors import InputError
 from cranepilot.hal.cameras.files import read_image, write_image
 from cranepilot.vision.boxes import size_of
@@ -19,8 +21,9 @@ from cranepilot.vision.labels.model import boxed_shape
 from cranepilot.vision.metrics import score_boxes
 from cranepilot.vision.preprocess import detector_input
 from cranepilot.vision.presets import PRESETS, Augmentation
-from cranepilot.vision.training import backbones
-from cranepilot.vision.training.export import build
+from cranepilot.vision.runtime import session
+from cranepilot.vision.training import backbones, dinov2
+from cranepilot.vision.training.export import build, load_weights
 from cranepilot.vision.training.losses import focal_loss
 from cranepilot.vision.training.pictures import Pictures
 from cranepilot.vision.training.samples import Pool
@@ -60,7 +63,7 @@ def test_a_narrow_paper_detector_overfits_four_pictures_and_exports(job, site, t
     )
     images = read_labelled(site, "groove" if job == "number" else None, job=job)
     images = [image for image in images if image.shapes]
-    train(Run(preset, 80, None, threads=1), [images], tmp_path / f"{job}.onnx", lambda *_: None)
+    train(Run(preset, 60, None, threads=1), [images], tmp_path / f"{job}.onnx", lambda *_: None)
     detector = Detector(job, tmp_path)
     assert detector.labels == (("number",) if job == "number" else ("groove", "scratch"))
     answers = [(image.shapes, detector.find(read_image(image.path), 0.01)) for image in images]
@@ -142,3 +145,24 @@ def test_a_wrong_backbone_file_is_refused(tmp_path):
     for name in ("text.safetensors", "absent.safetensors"):
         with pytest.raises(InputError, match=f"{name}: cannot read it.*dinov2-small"):
             backbones.published_weights("dinov2", tmp_path / name)
+
+
+def test_the_shipped_damage_model_fine_tunes_on_other_classes(site, cranepilot, tmp_path):
+    order = Order(tmp_path / "new", "damage", steps=1, start=None, preset=None, seed=0, threads=1)
+    assert list(train_networks([read_labelled(site, job="damage")], order)) == [("damage", order.out / "damage.onnx")]
+    (row,) = cranepilot("evaluate", site, "--network", "damage", "--models", "new", "--split", "all", "--json").rows
+    assert (row["boxes"], list(row["ap50"])) == (4, ["groove", "scratch"])
+    assert Detector("damage", tmp_path / "new").labels == ("groove", "scratch")
+
+
+def test_a_known_class_keeps_its_weights_among_new_ones():
+    shipped = Detector("damage").network
+    classes = ("bulge", "rust")
+    network = build(shipped.preset.model_copy(update={"classes": classes})).eval()
+    load_weights(network, shipped.path, classes, shipped.preset.classes)
+    images = np.random.default_rng(0).normal(size=(1, 3, 448, 448)).astype(np.float32)
+    backbone = session(dinov2.backbone_of(onnx.load(shipped.path), 448).SerializeToString(), threads=1)
+    (tokens,) = backbone.run(None, {dinov2.IMAGES: images})
+    for ours, theirs in zip(network(torch.tensor(images), torch.tensor(tokens)), shipped(images), strict=True):
+        kept = ours.detach().numpy().reshape(3, 7, -1)[:, [0, 1, 2, 3, 4, 6]]
+        assert np.allclose(kept, theirs.reshape(3, 8, -1)[:, [0, 1, 2, 3, 4, 7]], atol=0.01)

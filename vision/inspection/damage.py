@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import product
 from pathlib import Path
 
@@ -9,7 +10,8 @@ import numpy as np
 
 from cranepilot.core.arrays import Image
 from cranepilot.core.errors import InputError
-from cranepilot.vision.boxes import overlaps, size_of
+from cranepilot.hal.cameras.frame import Window
+from cranepilot.vision.boxes import overlaps
 from cranepilot.vision.detector import Detector, Found
 
 Damage = Found
@@ -33,22 +35,20 @@ class DamageFinder:
 
     def find(self, image: Image, min_score: float | None = None) -> list[Damage]:
         """Best first. Without `min_score`, the model's own threshold holds."""
-        size_px = np.array(image.shape[1::-1])
-        looks = []
-        for x0, y0, x1, y1 in tiles(*size_px):
-            tile_px = np.array([x0, y0, x1, y1])
-            inner_edges = tile_px != [0, 0, *size_px]
-            reach_px = _EDGE_SHARE * np.tile(size_of(tile_px), 2)
-            found = self._detector.find(image[y0:y1, x0:x1], min_score)
-            placed = [Damage(own.label, own.box_px + np.tile(tile_px[:2], 2), own.score) for own in found]
+        return _without_repeats([list(self._look(image, tile, min_score)) for tile in tiles(*image.shape[1::-1])])
+
+    def _look(self, image: Image, tile: Window, min_score: float | None) -> Iterator[Damage]:
+        x0, y0, x1, y1 = tile
+        inner_edges = np.not_equal(tile, [0, 0, *image.shape[1::-1]])
+        reach_px = _EDGE_SHARE * np.array([x1 - x0, y1 - y0] * 2)
+        for found in self._detector.find(image[y0:y1, x0:x1], min_score):
+            box_px = np.add(found.box_px, [x0, y0] * 2)
             # What a tile cuts through is whole in the next tile, or at the next scale.
-            looks.append(
-                [own for own in placed if not (inner_edges & (abs(own.box_px + 0.5 - tile_px) < reach_px)).any()]
-            )
-        return _without_repeats(looks)
+            if not (inner_edges & (np.abs(box_px + 0.5 - tile) < reach_px)).any():
+                yield replace(found, box_px=box_px)
 
 
-def tiles(width_px: int, height_px: int) -> Iterator[tuple[int, int, int, int]]:
+def tiles(width_px: int, height_px: int) -> Iterator[Window]:
     """Overlapping windows at each scale, from about the training photographs' size up to the whole picture."""
     if (longer_px := max(width_px, height_px)) > _MOST_SIDE_PX:
         raise InputError(f"a picture of {width_px} × {height_px} px is longer than {_MOST_SIDE_PX} px; cut it up")
@@ -57,7 +57,7 @@ def tiles(width_px: int, height_px: int) -> Iterator[tuple[int, int, int, int]]:
     sides_px = np.geomspace(widest_px, _TILE_PX, scales + 1).round().astype(int).tolist()
     for side_px in sides_px:
         for (x0, x1), (y0, y1) in product(_spans(width_px, side_px), _spans(height_px, side_px)):
-            yield x0, y0, x1, y1
+            yield Window(x0, y0, x1, y1)
 
 
 def _spans(length_px: int, side_px: int) -> list[tuple[int, int]]:

@@ -1,10 +1,10 @@
 """Backbones that give features at strides 8, 16 and 32, and the published weights of those that have some."""
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 
 import torch
-from huggingface_hub import hf_hub_download
 from safetensors import SafetensorError
 from safetensors.torch import load_file
 from torch import Tensor, nn
@@ -12,6 +12,9 @@ from torch import Tensor, nn
 from cranepilot.core.errors import InputError
 from cranepilot.vision.presets import Backbone
 from cranepilot.vision.training.blocks import Residual, convolution, darknet, inverted, mish
+
+os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"  # read on import
+from huggingface_hub import hf_hub_download
 
 # Each one's repository on Hugging Face, and a weight that tells its file from another's.
 _PUBLISHED = {
@@ -94,7 +97,7 @@ def published_weights(backbone: Backbone, local: Path | None) -> dict[str, Tenso
     repository, telltale, shape = _PUBLISHED[backbone]
     cure = f"give model.safetensors of huggingface.co/{repository} as --backbone"
     try:
-        weights = load_file(local or hf_hub_download(repository, "model.safetensors"))
+        weights = load_file(local or hf_hub_download(repository, "model.safetensors", token=False))
     except (OSError, SafetensorError) as error:
         raise InputError(f"{local or repository}: cannot {'read' if local else 'download'} it; {cure}") from error
     if telltale not in weights or weights[telltale].shape != shape:

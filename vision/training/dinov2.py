@@ -11,12 +11,12 @@ from torch.nn import functional
 
 CHANNELS = 384
 _TOKEN_PX = 28  # a patch of 14 px, in the picture at half size
-TAPS = (4, 8, 11)  # the layers whose tokens the neck reads; the twelfth does not fit in the time or the size
+TAPS = (4, 8, 11)  # the layers whose tokens the neck reads; a twelfth would take the file past 24 MB
 _PREFIX = "dinov2."
 IMAGES, TOKENS = "images", f"{_PREFIX}tokens"
 _HEADS = 6
 _MOST_WEIGHT = 63  # seven bits, since AVX2 adds pairs of products in 16
-_TOKEN_STEPS_PER_SIGMA = 20
+_TOKEN_STEPS_PER_SIGMA = 20.0
 
 
 def backbone_graph(weights: Mapping[str, Tensor], input_px: int) -> onnx.ModelProto:
@@ -37,9 +37,7 @@ def backbone_graph(weights: Mapping[str, Tensor], input_px: int) -> onnx.ModelPr
         prefix = f"encoder.layer.{layer}."
         tokens = _layer(graph, tokens, {name.removeprefix(prefix): weight for name, weight in weights.items()})
         if layer + 1 in TAPS:
-            tapped.append(
-                graph.add("LayerNormalization", tokens, torch.full([CHANNELS], float(_TOKEN_STEPS_PER_SIGMA)))
-            )
+            tapped.append(graph.add("LayerNormalization", tokens, torch.full([CHANNELS], _TOKEN_STEPS_PER_SIGMA)))
     tokens = graph.add("Slice", graph.add("Concat", *tapped, axis=1), [1], [1 + side**2])
     tokens = graph.add("QuantizeLinear", tokens, torch.tensor(1.0), torch.tensor(0, dtype=torch.int8))
     graph.add("Reshape", graph.add("Transpose", tokens), [1, -1, side, side])
@@ -82,10 +80,8 @@ class _Graph:
         levels = self.add("DynamicQuantizeLinear", tokens, outputs=3)
         whole = (weight.T / steps).round().to(torch.int8)
         sums = self.add("MatMulInteger", levels, whole, f"{levels}''", torch.zeros(len(steps), dtype=torch.int8))
-        scaled = self.add(
-            "Mul", self.add("Cast", sums, to=onnx.TensorProto.FLOAT), self.add("Mul", f"{levels}'", steps)
-        )
-        return self.add("Add", scaled, bias)
+        sums = self.add("Cast", sums, to=onnx.TensorProto.FLOAT)
+        return self.add("Add", self.add("Mul", sums, self.add("Mul", f"{levels}'", steps)), bias)
 
     def _constant(self, value: Tensor | list[int]) -> str:
         self.constants.append(numpy_helper.from_array(np.asarray(value), f"{_PREFIX}constant{len(self.constants)}"))
@@ -104,11 +100,8 @@ def _layer(graph: _Graph, tokens: str, weights: Mapping[str, Tensor]) -> str:
     heads = graph.add("Reshape", graph.linear(normed("norm1"), *map(torch.cat, parts)), [0, 3 * _HEADS, -1])
     query = graph.add("Split", graph.add("Transpose", heads, perm=[1, 0, 2]), outputs=3, num_outputs=3)
     shares = graph.add("Softmax", graph.add("MatMul", query, graph.add("Transpose", f"{query}'", perm=[0, 2, 1])))
-    mixed = graph.add(
-        "Reshape", graph.add("Transpose", graph.add("MatMul", shares, f"{query}''"), perm=[1, 0, 2]), [0, -1]
-    )
-    tokens = graph.add(
-        "Add", tokens, graph.linear(mixed, *pair("attention.output.dense", weights["layer_scale1.lambda1"]))
-    )
+    mixed = graph.add("Transpose", graph.add("MatMul", shares, f"{query}''"), perm=[1, 0, 2])
+    output = pair("attention.output.dense", weights["layer_scale1.lambda1"])
+    tokens = graph.add("Add", tokens, graph.linear(graph.add("Reshape", mixed, [0, -1]), *output))
     hidden = graph.add("Gelu", graph.linear(normed("norm2"), *pair("mlp.fc1")))
     return graph.add("Add", tokens, graph.linear(hidden, *pair("mlp.fc2", weights["layer_scale2.lambda1"])))
