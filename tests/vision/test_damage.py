@@ -6,6 +6,7 @@ import pytest
 
 from cranepilot.core.errors import InputError
 from cranepilot.hal.cameras.files import read_image
+from cranepilot.hal.cameras.frame import whole
 from cranepilot.vision.detector import Detector, Found
 from cranepilot.vision.inspection.damage import DamageFinder, tiles
 from cranepilot.vision.labels.folder import read_labelled
@@ -51,6 +52,12 @@ def test_a_model_for_another_job_is_refused(tmp_path):
     (tmp_path / "damage.onnx").write_bytes((SHIPPED_MODELS / "detector.onnx").read_bytes())
     with pytest.raises(InputError, match="a detector model, not a damage model"):
         DamageFinder(tmp_path)
+
+
+def test_a_rendered_roof_and_its_lockholes_are_not_damage(finder, corner_views):
+    frames, _ = corner_views
+    for name in ("front_left", "rear_right"):
+        assert finder.find(frames[name].read(whole(frames[name]))) == []
 
 
 def test_a_real_lockhole_is_not_a_hole(finder, real_data):
