@@ -10,7 +10,7 @@ from cranepilot.hal.codec import Receiver, Sender
 from cranepilot.hal.links.blocks import Block
 from cranepilot.hal.links.modbus import Changes, to_registers
 from cranepilot.hal.links.serial import framed
-from cranepilot.hal.messages import Command, Quality, Status
+from cranepilot.hal.messages import Advice, Command, Locks, Quality, Status
 from cranepilot.hal.plc.export import plc_files
 from cranepilot.hal.plc.layout import database
 from cranepilot.hal.plc.pattern import STEPS
@@ -222,7 +222,7 @@ def test_the_clock_keeps_time_as_it_wraps(plc):
         assert plc.call("CranepilotClock", block)["now_ms"] == plc.time_ms % 65536
 
 
-def test_the_example_shows_offsets_and_sends_only_the_size(plc):
+def test_the_example_shows_offsets_and_unwired_sends_only_the_size(plc):
     program, receiver, changes = plc.new("CranepilotAdvisory"), Receiver(Status), Changes(STATUS)
     assert program["spreader_ft"] == 0
     for index, octets in enumerate(cycles(3)):
@@ -231,3 +231,23 @@ def test_the_example_shows_offsets_and_sends_only_the_size(plc):
         heard = receiver.poll(changes.packets(program["to_pilot"]), 0.05 * index)
     assert (program["show_offsets"], program["x_mm"]) == (True, pytest.approx(12.3))
     assert heard.message == Status(size_ft=45)
+
+
+@pytest.mark.parametrize(
+    ("arrows", "lit", "wired", "status"),
+    [
+        ((1, 0), "right", ("all_locked", "pin_front_left", "pin_rear_left"), Status(locks=Locks.LOCKED, landed_pins=5)),
+        ((-2, 0), "left", ("all_unlocked", "pin_front_right"), Status(locks=Locks.UNLOCKED, landed_pins=2)),
+        ((0, 1), "forward", ("pin_rear_right", "slack_rope"), Status(landed_pins=8, slack_rope=True)),
+        ((0, -1), "back", (), Status()),
+    ],
+)
+def test_the_example_faces_left_and_sends_the_spreaders_switches(plc, arrows, lit, wired, status):
+    program, receiver, changes = plc.new("CranepilotAdvisory"), Receiver(Status), Changes(STATUS)
+    command = Command(quality=Quality.MEASURED, advice=Advice.MOVE, arrow_x=arrows[0], arrow_y=arrows[1])
+    for index, octets in enumerate(cycles(3, command)):
+        plc.time_ms = 50 * index
+        plc.call("CranepilotAdvisory", program, from_pilot=to_registers(octets), **dict.fromkeys(wired, True))
+        heard = receiver.poll(changes.packets(program["to_pilot"]), 0.05 * index)
+    assert [way for way in ("left", "right", "forward", "back") if program[f"lamp_{way}"]] == [lit]
+    assert heard.message == status
