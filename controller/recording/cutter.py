@@ -14,11 +14,12 @@ from cranepilot.controller.events import Event
 from cranepilot.controller.machine import FINAL
 from cranepilot.controller.recording.contents import Start, Take, begins_anew, is_shutting_down
 from cranepilot.controller.tick import Tick
-from cranepilot.hal.messages import State
+from cranepilot.hal.messages import Advice, State, Status
 
 _LEAD_IN_TICKS = 160  # the drives' history forgets 30% in each, so by then all
 _LEAD_IN_PIXEL_TICKS = 30  # to hold the search that found the target
 _ENDING_S, _NO_OFFSET_S, _LONGEST_S = 2.0, 10.0, 3600.0
+_BLAMED_S = 2.0  # trouble is often reported after the offset has gone
 
 _PARKED_AFTER_S, _ASLEEP_AFTER_S = 30.0, 1200.0
 _PARKED_SWAY_M, _PARKED_HEIGHT_M, _PARKED_MPS = 0.3, 0.1, 0.005
@@ -53,6 +54,7 @@ class Moves:
         self._recent: deque[Take] = deque(maxlen=_LEAD_IN_TICKS)
         self._skipped = False  # whether `_recent` has holes
         self._before: Tick | None = None
+        self._heard: Status | None = None
         self._anchor: Offset | None = None
         self._active_s = self._offset_s = self._moved_s = -math.inf
 
@@ -65,8 +67,10 @@ class Moves:
         if too_long:  # the next file goes straight on, or its lead-in alone might be too long
             self._recent.clear()
         self._remember(take, anew)
+        if handled := not self._auto and self._lands_or_locks(tick):
+            self._moved_s = now_s
         still_s = 0.0 if self._auto else self._still_s(tick)
-        active = self._is_active(tick, anew) and still_s < _ASLEEP_AFTER_S
+        active = (handled or self._is_active(tick, anew)) and still_s < _ASLEEP_AFTER_S
         if active:
             self._active_s = now_s
         if self.reel:
@@ -85,6 +89,15 @@ class Moves:
         ended_before = self._before is not None and self._before.state in FINAL and not anew
         return tick.state is not State.IDLE and not ended_before and not is_shutting_down(tick)
 
+    def _lands_or_locks(self, tick: Tick) -> bool:
+        """A set-down has no offset, and nor has the pick of a box that vision rejected."""
+        if not tick.inputs.status:
+            return False
+        now = tick.inputs.status.message
+        before, self._heard = self._heard or now, now
+        touches = now.landed_pins & ~before.landed_pins or now.slack_rope > before.slack_rope
+        return bool(touches) or now.locks is not before.locks
+
     def _is_over(self, now_s: float) -> bool:
         return now_s - self._active_s > (_ENDING_S if self._auto else _NO_OFFSET_S)
 
@@ -95,9 +108,11 @@ class Moves:
         before = self._before
         if self._auto:
             return tick.state is State.FAULT and not (is_shutting_down(tick) and before and before.state in FINAL)
-        lost_offset = before is not None and before.offset is not None and tick.offset is None
-        broken = tick.state is State.FAULT or not tick.inputs.status or bool(tick.inputs.camera_problem)
-        return lost_offset and broken and not is_shutting_down(tick)
+        status = tick.inputs.status
+        missed = status is not None and status.message.slack_rope and tick.cue.advice is Advice.RAISE
+        broken = tick.state is State.FAULT or not status or bool(tick.inputs.camera_problem)
+        blamed = broken and tick.time_s - self._active_s <= _BLAMED_S and not is_shutting_down(tick)
+        return blamed or missed or tick.state is State.HOLD
 
     def _remember(self, take: Take, anew: bool) -> None:
         recent = self._recent

@@ -13,7 +13,8 @@ from cranepilot.controller.recording.places import MoveFolder
 from cranepilot.controller.recording.reader import Recording
 from cranepilot.controller.recording.replay import check
 from cranepilot.controller.recording.settings import RecordingSettings
-from cranepilot.hal.messages import Job, Locks, State
+from cranepilot.controller.tick import Inputs
+from cranepilot.hal.messages import Job, Locks, State, Status
 
 
 def names(folder):
@@ -64,12 +65,46 @@ def test_an_advisory_pilot_that_lives_on_leaves_a_file_for_each_container(crane,
         assert sum(tick.offset is not None for tick in ticks) > least
 
 
+def cable_fails(running, last):
+    for count in range(10):
+        running.feed(Inputs(0, last.status, camera_problem="front_left: frames have stopped" * (count > 4)))
+
+
+def holes_vanish(running, last):
+    for _ in range(10):
+        running.feed(Inputs(0, last.status))
+
+
+def misses(running, last):
+    for _ in range(20):
+        running.feed(last, slack_rope=True, landed_pins=1)
+
+
+@pytest.mark.parametrize("trouble", [cable_fails, holes_vanish, misses])
+def test_an_advisory_move_that_went_wrong_is_a_fault(crane, tmp_path, networks, trouble):
+    with crane(MoveFolder(tmp_path, 1e9), "advisory") as running:
+        running.move(60)
+        trouble(running, running.ticks[-1].inputs)
+    assert names(tmp_path) == ["1 fault"]
+    assert len(list(replayed(tmp_path, networks))) == 1
+
+
+@pytest.mark.parametrize("signals", [{"landed_pins": 15}, {"slack_rope": True}, {"locks": Locks.UNLOCKED}])
+def test_a_set_down_with_no_offset_has_a_file(crane, tmp_path, networks, signals):
+    with crane(MoveFolder(tmp_path, 1e9), "advisory") as running:
+        running.wait(2, locks=Locks.LOCKED)
+        running.wait(12, **{"locks": Locks.LOCKED} | signals)
+    assert names(tmp_path) == ["1 good"]
+    ((_, ticks),) = replayed(tmp_path, networks)
+    assert (len(ticks), any(tick.offset for tick in ticks)) == (pytest.approx(240, abs=2), False)
+
+
 def test_a_parked_spreader_keeps_few_pixels_and_at_last_nothing(crane, tmp_path):
     with crane(MoveFolder(tmp_path, 1e9), "advisory") as running:
         running.move(12)
     tick, moves, kept = running.ticks[-1], cutter.Moves(auto=False, most_bytes=1e9), []
     seen = [Seen(Look(40, 0, (), (), tick.inputs.observation), [np.zeros(1)], {})]
-    status = SimpleNamespace(message=SimpleNamespace(speeds=(0, 0, 0, 0)))
+    status = SimpleNamespace(message=Status())
     for count in range(30_000):
         offset = SimpleNamespace(x_m=0.1 * np.sin(count / 20), y_m=0, z_m=-1 if count < 29_900 else -0.8)
         now = SimpleNamespace(
