@@ -55,6 +55,11 @@ class Event(IntEnum):
     SHUTTING_DOWN = 48
     CAMERAS_LOST = 49
     NUMBER_CHANGED = 55
+    TELESCOPING = 60
+    MAY_CARRY = 61
+    PIN_PRESSED = 62
+    SWING_GROWS = 63
+    ARROW_FUTILE = 64
     CALIBRATING = 70
     CAMERA_KNOCKED = 71
     CAMERA_DELAY_CHANGED = 72
@@ -140,6 +145,19 @@ RESPONSES = {
     ),
     Event.SHUTTING_DOWN: Response(Action.FAULT, "The controller is shutting down"),
     Event.CAMERAS_LOST: Response(Action.FAULT, "Too few cameras are working"),
+    Event.TELESCOPING: Response(
+        Action.INFORM, "The spreader is between sizes", "If it is not, check the size that the PLC sends"
+    ),
+    Event.MAY_CARRY: Response(Action.INFORM, "The PLC does not say whether a box hangs below", "Lower by eye"),
+    Event.PIN_PRESSED: Response(
+        Action.HOLD, "A landed pin is pressed, but the spreader has not landed", "Check the landed pins"
+    ),
+    Event.SWING_GROWS: Response(
+        Action.HOLD, "The swing grew with the arrows", "Steady it by eye, and have the cue's settings checked"
+    ),
+    Event.ARROW_FUTILE: Response(
+        Action.INFORM, "An arrow has had no effect", "If you followed it, check that drive and its end stop"
+    ),
     Event.CALIBRATING: Response(Action.INFORM, "The cameras are being calibrated, so there are no offsets"),
     Event.CAMERA_KNOCKED: Response(Action.INFORM, "A camera has moved", "Fasten it, and calibrate the mounts again"),
     Event.CAMERA_DELAY_CHANGED: Response(

@@ -9,7 +9,7 @@ from cranepilot.controller.cue import Cue, described
 from cranepilot.controller.delay import AnswerDelay
 from cranepilot.controller.drives import DriveHistory
 from cranepilot.controller.estimator import Offset
-from cranepilot.controller.events import Notice
+from cranepilot.controller.events import Action, Notice
 from cranepilot.controller.machine import FINAL
 from cranepilot.controller.planners.mpc import MpcPlanner
 from cranepilot.controller.planners.planner import MakePlanner, Plan
@@ -32,12 +32,18 @@ class Pilot:
         self._rig, self._crane, self._auto = rig, settings.crane, settings.mode == "auto"
         self._delay = AnswerDelay(self._crane)
         self._planner = Compensated(make_planner(self._crane), self._crane, self._delay)
-        self._supervisor = Supervisor(settings)
+        self._settings = settings
+        self._spreader: tuple[int, bool] | None = None  # its size, and whether it is slewed
+        self._alarms: tuple[Notice, ...] = ()
+        self._begin()
+
+    def _begin(self) -> None:
+        self._supervisor = Supervisor(self._settings)
         self._machine = self._supervisor.machine
         self._drives = DriveHistory()
         self._senses: Senses | None = None
         self._adviser: Adviser | None = None
-        self._alarms: tuple[Notice, ...] = ()
+        self._caution: Notice | None = None
 
     @property
     def size_ft(self) -> int | None:
@@ -63,6 +69,8 @@ class Pilot:
         return self._senses.track.predict(time_s) if self._senses else None
 
     def step(self, inputs: Inputs) -> Tick:
+        if inputs.status and not self._auto:
+            self._follow_spreader(inputs.status.message)
         squared, status, senses = inputs, None, self._senses
         if received := inputs.status:
             status = unslewed(received.message)
@@ -101,14 +109,20 @@ class Pilot:
         notices, cue, identity = self._supervisor.notices, Cue(), self._supervisor.identity
         if self._auto:
             cue = described(command, status, self._supervisor.sinking, estimate.swings if estimate else ())
-        elif senses and task:
+        elif self._senses and task:
             adviser = self._adviser = self._adviser or Adviser(task.settings, task.size_ft)
-            cue = adviser.step(senses, status, state, inputs, identity.floor_m)
+            cue = adviser.step(self._senses, status, state, inputs, identity.floor_m)
             if command.quality is not quality:  # the gate took the offset away
                 cue = Cue()
             x, y, yaw = cue.arrows
             command = replace(command, advice=cue.advice, arrow_x=x, arrow_y=y, arrow_yaw=yaw)
-            notices = (adviser.withheld, *notices) if adviser.withheld else notices
+            if caution := adviser.caution:
+                events += (caution,) if not self._caution or self._caution.event is not caution.event else ()
+                graver = cause or any(notice.action > caution.action for notice in notices)
+                notices = (*notices, caution) if graver else (caution, *notices)
+                if not command.event or (caution.action is Action.FAULT and not graver):
+                    command = replace(command, event=caution.event)
+            self._caution = caution
         events += tuple(alarm for alarm in inputs.alarms if alarm not in self._alarms)
         notices, self._alarms = notices + inputs.alarms, inputs.alarms
         reason = cause.text if cause else ""
@@ -126,6 +140,12 @@ class Pilot:
             cue,
             identity.inspection,
         )
+
+    def _follow_spreader(self, status: Status) -> None:
+        """A person telescopes and slews at will, and nothing that was known holds afterwards."""
+        before, self._spreader = self._spreader, (status.size_ft, status.slewed)
+        if before not in (None, self._spreader) and self._machine.state not in FINAL:
+            self._begin()
 
     def _speeds(self, task: Task, senses: Senses, status: Status, plan: Plan | None) -> Speeds:
         settings, state, track = task.settings, self._machine.state, senses.track

@@ -2,6 +2,7 @@
 
 from cranepilot.controller.drives import DriveHistory
 from cranepilot.controller.gusts import GustGauge
+from cranepilot.controller.hanging import Hanging
 from cranepilot.controller.motion import FreeMotion
 from cranepilot.controller.pendulum import Pendulums
 from cranepilot.controller.planners.planner import Sway
@@ -27,7 +28,7 @@ class Senses:
         load = Load.weighed(status, task.settings.crane) if task.stacking else None
         motion = Pendulums(task.settings.crane, task.size_ft, load, drives) if task.drives_report else FreeMotion()
         self.track = Track(HoleGeometry(rig, task.size_ft), task.settings, motion, load)
-        self.gauge = GustGauge()
+        self.gauge, self.hanging = GustGauge(), Hanging()
         self.room = Room(rig, status, load.height_m if load else 0.0, self.gauge)
         self.transit: Transit | None = None
         self.sway: Sway | None = None  # from the target, or in transit from the goal
@@ -49,6 +50,8 @@ class Senses:
         self.sway = track.estimate.sway if track.estimate else None
         if received and self._task.settings.mode == "advisory" and not self.room.is_as_told(received.message):
             self.room = Room(self._rig, received.message, 0.0, self.gauge)  # one pilot sees many boxes
+        if inputs.status and self._task.settings.mode == "advisory":
+            self.hanging.watch(inputs.status.message, track, inputs.time_s)
         if state is State.ACQUIRE:
             self.gauge.restart()
         elif self.close_set or self.room.height_m:

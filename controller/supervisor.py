@@ -27,7 +27,8 @@ _SWAY_SILENT_S = 0.3
 _CALM_S = 0.5
 # Of the gap to the next box in line. The sway sensor's bias hides a small lean, so the gusts count too.
 _LEAN_SHARE, _GUST_SHARE = 0.6, 0.014
-_TOLD_TO_PLC = (Event.READING_NUMBER, *FOR_THE_OPERATOR, Event.CARRYING)
+_TOLD_TO_PLC = (Event.READING_NUMBER, *FOR_THE_OPERATOR, Event.CARRYING, Event.TELESCOPING)
+_NOTHING_THERE = ("no lockholes", "fewer than two")  # how a search's reason begins unless it has rejected a box
 _ENDINGS = {Job.PICK: Event.LOCKED, Job.LIFT: Event.LIFTED, Job.STACK: Event.RELEASED, Job.CARRY: Event.RELEASED}
 
 
@@ -72,7 +73,7 @@ class Supervisor:
             if senses and self._auto:
                 notices += self._hazard_notices(status, senses)
                 notices += self._number_notices()
-            if senses and not self._auto and _sight_not_expected(status, senses.track, inputs.camera_problem):
+            if senses and not self._auto and _sight_not_expected(status, senses, inputs.camera_problem):
                 machine.look_again(inputs.time_s)
             if task.has_no_advice(status):
                 notices.append(Notice(Event.CARRYING))
@@ -117,14 +118,18 @@ class Supervisor:
         return self._now_s - self.machine.entered_s
 
     def _asked(self, task: Task, status: Status) -> bool:
-        return not self._auto or (status.job is task.job is not Job.NONE and status.consent and not status.taken_over)
+        if not self._auto:
+            return status.size_ft != 0
+        return status.job is task.job is not Job.NONE and status.consent and not status.taken_over
 
     def _crane_notices(self, task: Task, status: Status, stall: str) -> Iterator[Notice]:
         settings, state = self._settings, self.machine.state
         touching = status.landed_pins or status.slack_rope
         locks = Locks.LOCKED if task.stacking or state in (State.TRIAL, State.HOIST) else Locks.UNLOCKED
         if not self._asked(task, status):
-            if state is not State.IDLE:
+            if not self._auto:
+                yield Notice(Event.TELESCOPING)
+            elif state is not State.IDLE:
                 yield Notice(_taken_over(status) or Event.CONSENT_WITHDRAWN, stall)
             else:
                 yield Notice(Event.WAITING_FOR_CONSENT, RESPONSES[cause].what if (cause := _taken_over(status)) else "")
@@ -202,7 +207,8 @@ class Supervisor:
         far_end_limit_s = settings.stale_vision_s if camera_problem or track.has_lone_camera else _FAR_END_UNSEEN_S
         if state is State.ACQUIRE:
             if self._auto or not track.hidden:
-                yield Notice(Event.SEARCHING)
+                helps = not (self._auto or track.search_reason.startswith(_NOTHING_THERE))
+                yield Notice(Event.SEARCHING, track.search_reason if helps else "")
             if camera_problem and not self._auto:
                 yield Notice(Event.CAMERA_BLIND, camera_problem)
             if self._auto and not estimate and self._stage_s > settings.acquire_timeout_s:
@@ -320,11 +326,12 @@ class Supervisor:
             yield Notice(_ENDINGS[task.job])
 
 
-def _sight_not_expected(status: Status, track: Track, camera_problem: str) -> bool:
+def _sight_not_expected(status: Status, senses: Senses, camera_problem: str) -> bool:
     """A person lands, carries and travels at will, and none of it is the cameras' fault."""
     if status.landed_pins or status.locks is Locks.LOCKED:
         return True
-    return track.estimate is None and (track.hidden or not (track.in_view or camera_problem))
+    track, in_view = senses.track, senses.track.in_view and not senses.hanging.may_hide_holes
+    return track.estimate is None and (track.hidden or not (in_view or camera_problem))
 
 
 def _taken_over(status: Status) -> Event | None:

@@ -50,6 +50,7 @@ class SwingObserver:
     def __init__(self, offset: Sequence[float], now_s: float) -> None:
         self._swings = [Swing(now, 0j, 1.0) for now in offset]
         self._started_s = self._now_s = now_s
+        self.misses = [0.0 for _ in offset]  # by how much it last failed to foresee each axis
 
     def update(
         self,
@@ -60,17 +61,16 @@ class SwingObserver:
     ) -> Swings:
         """`speeds` are what the drives are taken to do. Empty until it has watched for long enough."""
         step_s, self._now_s = now_s - self._now_s, now_s
-        axes = zip(self._swings, offset, frequencies_radps, speeds, strict=True)
-        self._swings = [
-            _corrected(swing._replace(radps=radps).after(step_s, speed * step_s), seen, step_s)
-            for swing, seen, radps, speed in axes
-        ]
+        axes = zip(self._swings, frequencies_radps, speeds, strict=True)
+        foreseen = [Swing(*swing[:2], radps).after(step_s, speed * step_s) for swing, radps, speed in axes]
+        self.misses = [seen - swing.offset for swing, seen in zip(foreseen, offset, strict=True)]
+        self._swings = [_corrected(swing, miss, step_s) for swing, miss in zip(foreseen, self.misses, strict=True)]
         return self._swings if now_s - self._started_s >= _OBSERVER_SETTLES_S else ()
 
 
-def _corrected(swing: Swing, seen: float, step_s: float) -> Swing:
+def _corrected(swing: Swing, miss: float, step_s: float) -> Swing:
     """Its three poles are a Butterworth filter's."""
-    radps, error = swing.radps, (seen - swing.offset) * -math.expm1(-2 * _OBSERVER_RADPS * step_s)
+    radps, error = swing.radps, miss * -math.expm1(-2 * _OBSERVER_RADPS * step_s)
     settle = swing.settle + error * (_OBSERVER_RADPS / radps) ** 2 / 2
     rate = swing.rate + error * (_OBSERVER_RADPS - radps**2 / (2 * _OBSERVER_RADPS))
     return Swing(settle, complex(swing.offset + error - settle, -rate / radps), radps)

@@ -75,6 +75,10 @@ class Track:
         newest_s = max(self._cameras_seen_s.values())
         return [name for name, seen_s in self._cameras_seen_s.items() if newest_s - seen_s > _CAMERA_BLIND_S]
 
+    def sees_every_hole(self, now_s: float) -> bool:
+        """Only advisory mode keeps count."""
+        return now_s - min(self._corners_seen_s) <= self._settings.stale_vision_s
+
     def update(self, observation: Observation, received: Received[Status], now_s: float) -> list[Sighting]:
         """Returns the sightings that it believed."""
         settings, sightings = self._settings, observation.sightings

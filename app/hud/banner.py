@@ -49,6 +49,13 @@ STOPPED = Banner("alarm", "Stopped", "Let go and ask again, or drive by hand")
 WAITING_FOR_LULL = Banner("wait", "Waiting", "For a quiet moment to drop")
 BLIND_WITH_NO_OFFSET = Banner("calm", "Last 0.2 m", "No offset while the holes are hidden")
 LOCKED = Banner("locked", "Locked")
+# In advisory mode these say more than "Wait" or "No offset" would.
+CAUTIONS = {
+    Event.TELESCOPING: Banner("calm", "Telescoping", "No offset between sizes"),
+    Event.MAY_CARRY: Banner("calm", "Lower by eye", "The height is the spreader's, not a box's"),
+    Event.SWING_GROWS: Banner("none", "No arrows", "Steady the swing by eye"),
+    Event.TWIN_BOXES: Banner("alarm", "Two boxes", "Do not land or lock"),
+}
 _CALM = (Advice.LANDED, Advice.CARRYING, Advice.TRAVELLING)
 
 
@@ -68,6 +75,8 @@ def banner(tick: Tick, auto: bool) -> Banner:
         return WAITING_FOR_LULL if tick.state is State.DESCEND and advice is Advice.WAIT else AUTOMATIC[tick.state]
     if status.message.locks is Locks.LOCKED and status.message.seated:
         return LOCKED
+    if tick.notices and tick.notices[0].event in CAUTIONS and advice in (Advice.NONE, Advice.WAIT):
+        return CAUTIONS[tick.notices[0].event]
     if tick.offset or advice in _CALM:
         return ADVICE[advice]
     return {Advice.BLIND: BLIND_WITH_NO_OFFSET, Advice.RAISE: ADVICE[advice]}.get(advice, NO_OFFSET)

@@ -156,7 +156,7 @@ def test_a_port_that_is_taken_is_an_error_or_is_waited_for():
 
 def banners():
     lone = [value for value in vars(banner).values() if isinstance(value, banner.Banner)]
-    return [*lone, *banner.ADVICE.values(), *banner.AUTOMATIC.values()]
+    return [*lone, *banner.ADVICE.values(), *banner.AUTOMATIC.values(), *banner.CAUTIONS.values()]
 
 
 def test_every_text_has_its_chinese():
