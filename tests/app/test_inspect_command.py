@@ -65,7 +65,7 @@ def test_the_status_says_whether_a_number_was_read(cranepilot, tmp_path):
     cv2.imwrite(tmp_path / "a.png", door(FIRST))
     cv2.imwrite(tmp_path / "b.png", door())
     read, unread = cranepilot("inspect", "number", "a.png"), cranepilot("inspect", "number", "b.png")
-    assert (read.returncode, read.stdout) == (0, f"a.png: {FIRST} (1.00)\n")
+    assert (read.returncode, read.stdout) == (0, f"a.png: {FIRST} (0.99)\n")
     assert (unread.returncode, unread.stdout) == (1, "b.png: no number\n")
 
 

@@ -20,9 +20,9 @@ _OUT_OF_FORMAT_WEIGHT = 0.1
 _LEAST_CHANCE, _LEAST_PAIR = 0.03, 0.6
 _MOST_SECOND_CHOICES = 2
 # Stands for every way in which the truth is not among the candidates: a misprint, or text that is no number.
-_ELSE = 0.003
+_ELSE = 0.01
 _KNOWN_OWNER_ODDS = 30
-_SURE = 0.85
+_SURE = 0.8
 _MOST_CANDIDATES = 80
 
 

@@ -50,25 +50,27 @@ class NumberReader:
         self._reader = BoxReader(models, threads)
 
     def read(self, image: Image) -> Reading:
-        numbers: list[Number] = []
-        doubts: list[Number] = []
+        kept: list[Number] = []
         for wanted, boxes in self._searches(image):
-            if numbers and not wanted:
+            if _confirmed(kept) and not wanted:
                 break
             fruitless_px: list[Floats] = []
             for found in boxes:
-                box_px, likely = found.box_px, found.score >= _LIKELY_BOX_SCORE
-                if len(fruitless_px) == _MOST_FRUITLESS_BOXES or (numbers and not likely):
+                box_px, numbers = found.box_px, _confirmed(kept)
+                if len(fruitless_px) == _MOST_FRUITLESS_BOXES or (numbers and found.score < _LIKELY_BOX_SCORE):
                     break
-                if _covered(box_px, numbers) or (overlaps(box_px, np.reshape(fruitless_px, (-1, 4))) > _SAME_IOU).any():
+                tried = (overlaps(box_px, np.reshape(fruitless_px, (-1, 4))) > _SAME_IOU).any()
+                if tried or any(_covers(own.box_px, box_px) for own in numbers):
                     continue
-                read = self._reader.read(image, box_px)
-                if read:
+                if read := self._reader.read(image, box_px):
                     seen_px = read.layout.box_px().clip(-0.5, np.tile(image.shape[1::-1], 2) - 0.5)
-                    (numbers if read.decoded.confirmed else doubts).append(Number(read.decoded, seen_px))
-                if not (read and read.decoded.confirmed):
+                    kept = _plainest([*kept, Number(read.decoded, seen_px)])
+                if len(_confirmed(kept)) <= len(numbers):
                     fruitless_px.append(box_px)
-        return _settled(numbers, doubts)
+        # A container may show its number twice.
+        once = {own.number: own for own in sorted(kept, key=lambda own: (own.decoded.confirmed, own.score))}
+        ranked = sorted(once.values(), key=lambda own: -own.score)
+        return Reading(_confirmed(ranked), tuple(own for own in ranked if not own.decoded.confirmed))
 
     def _searches(self, image: Image) -> Iterator[tuple[bool, Iterator[Found]]]:
         """Boxes, found only when asked for; and whether they are wanted even after a number has been read."""
@@ -89,16 +91,18 @@ class NumberReader:
             yield False, boxes(1.6 * coarsest_px)
 
 
-def _covered(box_px: Floats, numbers: list[Number]) -> bool:
-    others_px = np.reshape([number.box_px for number in numbers], (-1, 4))
-    return bool((shared_area(box_px, others_px) > 0.7 * size_of(box_px).prod()).any())
+def _confirmed(reads: list[Number]) -> tuple[Number, ...]:
+    return tuple(own for own in reads if own.decoded.confirmed)
 
 
-def _settled(numbers: list[Number], doubts: list[Number]) -> Reading:
-    """A number once, though a container may show it twice, and one answer for each place."""
+def _covers(box_px: Floats, other_px: Floats) -> bool:
+    return bool(shared_area(other_px, box_px[None])[0] > 0.7 * size_of(other_px).prod())
+
+
+def _plainest(reads: list[Number]) -> list[Number]:
+    """One read for each place. The check digit has no say, or trying again and again would find a text that passes."""
     kept: list[Number] = []
-    for own in sorted(numbers, key=lambda own: -own.score) + sorted(doubts, key=lambda own: -own.decoded.legibility):
-        if not _covered(own.box_px, kept) and all(own.number != other.number for other in kept):
+    for own in sorted(reads, key=lambda own: -own.decoded.legibility):
+        if not any(_covers(other.box_px, own.box_px) or _covers(own.box_px, other.box_px) for other in kept):
             kept.append(own)
-    confirmed = tuple(own for own in kept if own.decoded.confirmed)
-    return Reading(confirmed, tuple(kept[len(confirmed) :]))
+    return kept

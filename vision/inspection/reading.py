@@ -27,8 +27,8 @@ from cranepilot.vision.runtime import Network, model_path
 
 _LEAST_FIRST_SURENESS, _LEAST_SURENESS = 0.7, 0.85
 _HOPELESS, _LEAST_LEGIBILITY = 0.55, 0.75
-_PLAIN = 0.98  # a score that needs no second opinion
-_THEIR_WEIGHT, _THEIR_FLOOR = 0.5, 0.003
+_PLAIN = 0.97  # a score that needs no second opinion
+_OUR_WEIGHT, _THEIR_WEIGHT, _THEIR_FLOOR = 0.8, 0.4, 0.003
 _MOST_SLANTED_ASPECT = 3.2  # a longer box holds a number that is tilted by under 15°
 _STRIP_ZOOMS = ((0.9, 0.9), (1.1, 1.1), (0.94, 0.75), (1.0, 1.2))
 # Shifts in pixels of a cell, and zooms. A misplaced cut should not decide what a character is.
@@ -58,10 +58,10 @@ class BoxReader:
                 layout = _second_look(self._spotter, surroundings, first.strip)
                 if not layout or not (decoded := self._decoded(surroundings, layout)):
                     continue
-                if decoded.confirmed:
-                    return Read(decoded, layout)
                 if not best or decoded.legibility > best.decoded.legibility:
                     best = Read(decoded, layout)
+                if best.decoded.confirmed:
+                    return best
         return best
 
     def _decoded(self, surroundings: Surroundings, layout: Layout) -> Decoded | None:
@@ -84,7 +84,7 @@ class BoxReader:
         decoded = decode(softmax(ours, axis=1), self._owners)
         if not decoded.confirmed or decoded.score < _PLAIN:
             theirs = np.log(line_chances(self._recogniser, surroundings, layout, axes_px) + _THEIR_FLOOR)
-            decoded = decode(softmax(ours + _THEIR_WEIGHT * theirs, axis=1), self._owners)
+            decoded = decode(softmax(_OUR_WEIGHT * ours + _THEIR_WEIGHT * theirs, axis=1), self._owners)
         return decoded if decoded.legibility >= _LEAST_LEGIBILITY else None
 
 

@@ -21,7 +21,7 @@ def chances(text, **doubts):
 
 def test_a_plain_number_is_confirmed():
     decoded = decode(chances(NUMBER))
-    assert (decoded.number, decoded.confirmed) == (NUMBER, True) and decoded.score > 0.99
+    assert (decoded.number, decoded.confirmed) == (NUMBER, True) and decoded.score > 0.98
 
 
 def test_the_format_tells_letters_from_digits_that_look_alike():

@@ -1,6 +1,7 @@
 """The shipped networks, on painted numbers and on photographs."""
 
 import json
+from itertools import chain, repeat
 
 import cv2
 import numpy as np
@@ -10,7 +11,10 @@ from cranepilot.hal.cameras.files import read_image
 from cranepilot.sim.synth.lettering import paint_number, stamp
 from cranepilot.vision.boxes import bounds, overlaps
 from cranepilot.vision.inspection.baselines import by_morphology, by_mser
+from cranepilot.vision.inspection.code import Decoded
+from cranepilot.vision.inspection.cuts import Layout
 from cranepilot.vision.inspection.number import NumberReader
+from cranepilot.vision.inspection.reading import BoxReader, Read
 
 NUMBER = "QVJU3054385"
 
@@ -99,3 +103,12 @@ def test_reads_real_photographs_and_nothing_once_their_numbers_are_painted_out(r
             cv2.rectangle(image, row["box_px"][:2], row["box_px"][2:], (90, 90, 90), cv2.FILLED)
             assert not reader.read(image).numbers
     assert right >= 27
+
+
+def test_a_poorer_read_that_happens_to_pass_the_check_does_not_replace_a_plainer_one(monkeypatch):
+    reader, layout = NumberReader(), Layout.labelled(paint_number(NUMBER).characters_px)
+    plain, lucky = Decoded("MSKU1234568", 0, False, 0.97, None), Decoded("MSKU1234565", 0.9, True, 0.9, None)
+    reads = chain([plain], repeat(lucky))
+    monkeypatch.setattr(BoxReader, "read", lambda *_: Read(next(reads), layout))
+    reading = reader.read(wall()[0])
+    assert not reading.numbers and [own.number for own in reading.unconfirmed] == ["MSKU1234568"]
