@@ -57,10 +57,10 @@ number: runs/numbers-1500/truth.jsonl
 	$(TRAIN_NUMBERS) --steps 2400
 
 spotter: runs/numbers-4000/truth.jsonl
-	$(TRAIN_NUMBERS) --steps 5000
+	$(TRAIN_NUMBERS) --steps 4600
 
 characters: runs/numbers-4000/truth.jsonl
-	$(TRAIN_NUMBERS) --steps 9000
+	$(TRAIN_NUMBERS) --steps 6900
 
 runs/numbers-%/truth.jsonl: | .venv/.development
 	@$(call install,$(FONT_PACKAGES))

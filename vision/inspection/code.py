@@ -23,6 +23,7 @@ _MOST_SECOND_CHOICES = 2
 _ELSE = 0.01
 _KNOWN_OWNER_ODDS = 30
 _SURE = 0.8
+_LEAST_LEGIBILITY = 0.85  # with more doubt than this, some wrong text passes the check too
 _MOST_CANDIDATES = 80
 
 
@@ -54,8 +55,14 @@ def decode(chances: Floats, owners: Container[str] = ()) -> Decoded:
         _KNOWN_OWNER_ODDS if number[:4] in owners else 1
     )
     all_seen = all(map(_was_seen, number, fitting * likelier))
-    confirmed = score >= _SURE and all_seen and differences(number, seen) <= _MOST_SECOND_CHOICES
-    return Decoded(number if confirmed else seen, score, bool(confirmed), legibility(chances), chances)
+    legible = legibility(chances)
+    confirmed = (
+        score >= _SURE
+        and legible >= _LEAST_LEGIBILITY
+        and all_seen
+        and differences(number, seen) <= _MOST_SECOND_CHOICES
+    )
+    return Decoded(number if confirmed else seen, score, bool(confirmed), legible, chances)
 
 
 def legibility(chances: Floats) -> float:
