@@ -29,7 +29,8 @@ _SHORTEST_S, _LONGEST_S, _SILENCE_S = 2.0, 20.0, 1.1
 _LEAD_IN_READINGS = 20
 # Logs of odds: for an alarm, and for one supposition to rule out another.
 _ALARMING, _DECISIVE = 14.0, 4.0
-_SHIFTED_APPROACHES = 3  # no three containers in a row are bent alike
+_SHIFTED_CONTAINERS = 3  # no three in a row are bent alike
+_ELSEWHERE_S = 30.0  # after this long without a hole, or after a pick, the next container is another
 _CHANGED_S, _CHANGED_SIGMAS, _CHECKED_SIGMA_S = 0.03, 4.0, 0.02
 _MOST_CORRECTION_S = 0.35
 _TOLD_FOR_S = 30.0
@@ -58,9 +59,10 @@ class RigWatch:
         self._task: Task | None = None
         self._now_s = self._seen_s = 0.0
         self._height_m: float | None = None
-        self._weighing: tuple[Future[Evidence | None], dict[str, int]] | None = None
+        self._weighing: tuple[Future[Evidence | None], dict[str, int], int] | None = None
+        self._container = 0  # counts them
         self._turned = defaultdict[str, float](float)
-        self._shifted = deque[set[str]](maxlen=_SHIFTED_APPROACHES)
+        self._shifted = deque[tuple[int, set[str]]](maxlen=_SHIFTED_CONTAINERS)  # each container's suspects
         self._knocks: dict[str, Notice] = {}  # by the camera's name, or by none while that is in doubt
         self._delays: dict[str, tuple[Notice, float]] = {}  # with how much longer each is told
 
@@ -92,12 +94,12 @@ class RigWatch:
         self._gather(tick)
         if not (self._weighing and self._weighing[0].done()):
             return []
-        (weighed, spells), self._weighing = self._weighing, None
+        (weighed, spells, container), self._weighing = self._weighing, None
         if error := weighed.exception():
             return [f"An approach could not be set against the rig: {error!r}"]
         if not (evidence := weighed.result()):
             return []
-        self._judge_mounts(evidence)
+        self._judge_mounts(evidence, container)
         if max(*evidence.turned_odds.values(), *evidence.shifted_odds.values()) > _ALARMING:
             return []  # a hole at the edge of its window can pass for a late one
         current = (name for name in evidence.late_s if self._cameras[name].spell == spells[name])
@@ -125,7 +127,10 @@ class RigWatch:
         if not self._sightings:
             del self._readings[:-_LEAD_IN_READINGS]
         self._readings.add(inputs)
+        if status and status.locks is Locks.LOCKED:
+            self._seen_s = -math.inf
         if usable and inputs.observation.sightings and (height_m is None or height_m > self._settings.hidden_below_m):
+            self._container += not 0 <= tick.time_s - self._seen_s < _ELSEWHERE_S
             self._task, self._seen_s = task, tick.time_s
             self._sightings += [seen for seen in inputs.observation.sightings if seen.time_s > self._readings[0].time_s]
 
@@ -135,19 +140,23 @@ class RigWatch:
         if long_enough and len({seen.corner for seen in sightings}) > 1 and not self._weighing:
             log = Log.of(task.size_ft, sightings, self._readings)
             weighed = self._submit(partial(weigh, self._rig, log, self._settings, task.drives_report))
-            self._weighing = weighed, {name: camera.spell for name, camera in self._cameras.items()}
+            self._weighing = weighed, {name: camera.spell for name, camera in self._cameras.items()}, self._container
 
-    def _judge_mounts(self, evidence: Evidence) -> None:
+    def _judge_mounts(self, evidence: Evidence, container: int) -> None:
         turned, shifted = max(evidence.turned_odds.values()), max(evidence.shifted_odds.values())
         suspects = _likeliest(evidence.shifted_odds) if shifted > _ALARMING else set()
         if len(evidence.turned_odds) == sum(not self.problem(name) for name in self._cameras):
-            self._shifted.append(suspects)
+            # A long wait or a second attempt gives several approaches to one container.
+            earlier = self._shifted.pop()[1] if self._shifted and self._shifted[-1][0] == container else set()
+            self._shifted.append((container, suspects or earlier))
         if turned > _ALARMING and turned > shifted + _DECISIVE:
             for name, odds in evidence.turned_odds.items():
                 self._turned[name] += odds
             suspects = _likeliest({name: self._turned[name] for name in evidence.turned_odds})
-        elif len(self._shifted) < _SHIFTED_APPROACHES or not (suspects := suspects.intersection(*self._shifted)):
-            return
+        else:
+            suspects = suspects.intersection(*(each for _, each in self._shifted))
+            if len(self._shifted) < _SHIFTED_CONTAINERS or not suspects:
+                return
         names = " or ".join(name for name in self._rig if name in suspects)
         if len(suspects) > 1:
             self._knocks[""] = Notice(Event.CAMERA_KNOCKED, names)

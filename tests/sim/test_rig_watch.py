@@ -45,6 +45,21 @@ def test_a_tilted_camera_is_named_and_left_out_and_the_move_still_replays(name, 
     assert [pilot.step(tick.inputs).command for tick in ticks] == [tick.command for tick in ticks]
 
 
+def test_a_shift_is_blamed_on_a_camera_only_at_the_third_container_however_long_it_waits_at_one():
+    def alarms_after(scenario, seed):
+        setup = Setup.draw(scenario, seed)
+        shifted = moved(setup.true_rig["rear_right"], np.array([0.02, 0, 0]), np.zeros(3))
+        setup = replace(setup, true_rig=setup.true_rig | {"rear_right": shifted})
+        run_move(scenario, seed, modelled_sensors, setup=setup, watch=watch)
+        return [alarm.detail for alarm in watch.alarms()]
+
+    watch, fussy = RigWatch(RIG, PICK.pilot), {"drop_within_mm": 0.01, "drop_widest_mm": 0.02}
+    waiting = PICK.model_copy(update={"wind_mps": 5.0, "pilot": PICK.pilot.model_copy(update=fussy)})
+    assert alarms_after(waiting, 4) == alarms_after(PICK, 5) == []
+    (alarm,) = alarms_after(PICK, 6)
+    assert "rear_right" in alarm
+
+
 def test_a_healthy_move_is_the_same_with_the_watch_as_without():
     windy = PICK.model_copy(update={"wind_mps": 8.0})
     runs = [watched(windy, 1, watch)[1] for watch in (RigWatch(RIG, PICK.pilot), None)]
