@@ -89,13 +89,11 @@ def _rehearse(
     from cranepilot.controller.recording.places import OneFile
     from cranepilot.controller.settings import PilotSettings
     from cranepilot.sim.sensors import camera_sensors, modelled_sensors
-    from cranepilot.vision.rig import BUILT_IN_RIGS
 
     rig, pilot = "corners", PilotSettings()
     if config:
         settings = read_config(config).settings
-        rig = settings.rig if settings.rig in BUILT_IN_RIGS else str(config.parent / settings.rig)
-        pilot = settings.pilot
+        rig, pilot = str(settings.rig_file(config.parent)), settings.pilot
     rehearsal = Rehearsal(rig, pilot, seed, camera_sensors if sensor == "cameras" else modelled_sensors)
     note("Each simulated camera is 30 mm and 3° from the rig, and late by an unknown time. No settings change.")
     checklist, facts = rehearsal.drive(skew, OneFile(record) if record else None, note)

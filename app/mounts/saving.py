@@ -1,7 +1,5 @@
 """Putting a calibration where `run` reads it. Each file's old contents are kept beside it."""
 
-import itertools
-import shutil
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -14,8 +12,8 @@ from cranepilot.app.mounts.recorded import SessionFacts
 from cranepilot.controller.mounts.calibration import Calibration
 from cranepilot.core.editing import editing_toml
 from cranepilot.core.errors import InputError
-from cranepilot.core.files import check_writable
-from cranepilot.vision.rig import BUILT_IN_RIGS
+from cranepilot.core.files import check_writable, keep_old
+from cranepilot.vision.rig import BUILT_IN_RIGS, has_shipped_lens
 from cranepilot.vision.rig_writer import write_rig
 
 # The settings' own limits.
@@ -28,7 +26,13 @@ def rig_file(path: Path, config: Config) -> Path:
         raise InputError(
             f"{path}: rig: {config.settings.rig} is built in; name a rig file with this crane's lenses and rough mounts"
         )
-    check_writable([path, rig := config.settings.rig_file(config.folder)], [])
+    rig = config.settings.rig_file(config.folder)
+    if stand_ins := [name for name, camera in config.rig.items() if has_shipped_lens(camera)]:
+        raise InputError(
+            f"{rig}: intrinsics: the lens of {', '.join(stand_ins)} is a stand-in, whose errors the mounts would "
+            "take in; run `cranepilot calibrate lens` first"
+        )
+    check_writable([path, rig], [])
     return rig
 
 
@@ -51,7 +55,7 @@ def crane_keys(calibration: Calibration) -> dict[str, float]:
 
 def save(calibration: Calibration, facts: SessionFacts, path: Path, rig: Path) -> list[Path]:
     """Returns where the old files now are."""
-    kept = [_keep(rig), _keep(path)]
+    kept = [keep_old(rig), keep_old(path)]
     write_rig(calibration.rig, rig, rig)
     with editing_toml(path, path) as document:
         tables: Any = document
@@ -72,14 +76,3 @@ def _crane_table(document: tomlkit.TOMLDocument) -> Any:
     if "crane" not in pilot:
         pilot["crane"] = tomlkit.inline_table() if inline else tomlkit.table()
     return pilot["crane"]
-
-
-def _keep(path: Path) -> Path:
-    names = (path.with_name(f"{path.name}.before-{number}") for number in itertools.count(1))
-    copy = next(name for name in names if not (name.exists() or name.is_symlink()))
-    try:
-        copy.touch(0o600, exist_ok=False)  # it may hold passwords
-        shutil.copyfile(path, copy)
-    except OSError as error:
-        raise InputError(f"{copy}: cannot write it: {error.strerror}; make room, then solve the recording") from error
-    return copy

@@ -21,6 +21,7 @@ from cranepilot.app.config import read_config
 from cranepilot.app.mounts import saving
 from cranepilot.app.mounts.prompts import Prompter
 from cranepilot.app.mounts.recorded import SessionFacts
+from cranepilot.app.mounts.rehearsal import Rehearsal
 from cranepilot.controller.events import Event
 from cranepilot.controller.mounts.calibration import Calibration, CameraFigures, DriveFigures, calibrate
 from cranepilot.controller.mounts.session import Session
@@ -39,6 +40,7 @@ from cranepilot.sim.move import run_move
 from cranepilot.sim.rehearsal import Truth, drive_session
 from cranepilot.sim.scenario import Scenario
 from cranepilot.sim.sensors import modelled_sensors
+from cranepilot.vision.lens_file import write_lens
 from cranepilot.vision.lockholes.sighting import Observation
 from cranepilot.vision.rig import BUILT_IN_RIGS, load_rig
 
@@ -63,7 +65,8 @@ source = "rtsp://127.0.0.1/2"
 def settings_in(folder, text=CRANE):
     folder.mkdir(exist_ok=True)
     shutil.copy(BUILT_IN_RIGS["diagonal"], folder / "rig.toml")
-    shutil.copy(BUILT_IN_RIGS["diagonal"].with_name("corner-lens.yaml"), folder)
+    lens = RIG["front_left"].lens
+    write_lens(folder / "corner-lens.yaml", replace(lens, distortion=lens.distortion * 1.000001), "No stand-in")
     (folder / "crane.toml").write_text(text, "utf-8-sig", newline="\r\n")
     return folder / "crane.toml"
 
@@ -220,6 +223,18 @@ def test_bad_input_is_refused_before_anything_is_written(tmp_path, old, new, wor
     assert isinstance(error, InputError)
     assert told in str(error)
     assert len(list(tmp_path.iterdir())) == 3
+
+
+def test_a_stand_in_lens_is_refused_before_the_session(tmp_path):
+    path = settings_in(tmp_path)
+    shutil.copy(BUILT_IN_RIGS["diagonal"].with_name("corner-lens.yaml"), tmp_path)
+    assert "front_left, rear_right is a stand-in" in str(command("--config", path, "unread.mcap").exception)
+
+
+def test_a_rehearsal_finds_a_rig_whose_path_has_backslashes(tmp_path, monkeypatch):
+    path = settings_in(tmp_path, CRANE.replace('"rig.toml"', r"'.\rig.toml'"))
+    monkeypatch.setattr(Rehearsal, "drive", lambda self, *_: sys.exit(" ".join(self.rig)))
+    assert str(command("--config", path, "--rehearse").exception) == "front_left rear_right"
 
 
 def cameras_recorded(folder):
