@@ -24,8 +24,8 @@ AnyPreset = TypeVar("AnyPreset", DetectorPreset, RimPreset, ReaderPreset, Recogn
 
 def model_path(job: str, models: Path | None) -> Path:
     """The job's model in a folder that `train` wrote, or else the shipped one."""
-    if models and not models.is_dir():
-        raise InputError(f"{models}: no such folder; give the folder that `train --out` wrote")
+    if models and not any(models.glob("*.onnx")):
+        raise InputError(f"{models}: no such folder, or no model in it; give the folder that `train --out` wrote")
     own = (models or SHIPPED_MODELS) / f"{job}.onnx"
     return own if own.exists() else SHIPPED_MODELS / own.name
 

@@ -48,7 +48,9 @@ def test_an_endless_strip_is_refused(finder):
         finder.find(np.zeros((1, 60_000, 3), np.uint8))
 
 
-def test_a_model_for_another_job_is_refused(tmp_path):
+def test_a_folder_without_models_and_a_model_for_another_job_are_refused(tmp_path):
+    with pytest.raises(InputError, match="no model in it"):
+        DamageFinder(tmp_path)
     (tmp_path / "damage.onnx").write_bytes((SHIPPED_MODELS / "detector.onnx").read_bytes())
     with pytest.raises(InputError, match="a detector model, not a damage model"):
         DamageFinder(tmp_path)

@@ -59,7 +59,7 @@ def test_a_narrow_paper_detector_overfits_four_pictures_and_exports(job, site, t
     monkeypatch.setattr(backbones, "_DARKNET_REPEATS", (1, 1, 1, 1, 1))
     still = Augmentation(zoom=(1, 1), stretch=0, mirror_share=0, light=0)
     preset = PRESETS["paper"][job].model_copy(
-        update={"stem_channels": 8, "input_px": 64, "cell_px": 32, "augmentation": still}
+        update={"stem_channels": 4, "rate": 0.06, "input_px": 64, "cell_px": 32, "augmentation": still}
     )
     images = read_labelled(site, "groove" if job == "number" else None, job=job)
     images = [image for image in images if image.shapes]
