@@ -9,6 +9,7 @@ const WAYS = [
   { id: "#turn", name: "Turn", minus: ["Turn left", "scaleX(-1)"], plus: ["Turn right", ""], turning: true },
 ];
 const BLANK = "—";
+const JOG = "Jog";
 const TOP_M = 6;
 const BLIND_M = 0.2;
 const tapeShare = (metres) => `${(100 * Math.sqrt(Math.min(metres, TOP_M) / TOP_M)).toFixed(1)}%`;
@@ -22,18 +23,19 @@ export function drawWays({ guidance, auto, oriented = true }) {
   WAYS.forEach(({ id, name, minus, plus, turning }, axis) => {
     const card = $(id);
     const value = guidance && ((!auto && guidance.settle) || guidance.now)[axis];
-    const figure = guidance ? signed(value, turning ? 2 : 0) : BLANK;
     // In an automatic move an arrow only tells where the container lies, and is never lit.
     const guessed = !oriented && !turning;
     const level = !guidance || guessed ? 0 : auto ? Math.sign(value) * (Math.abs(value) >= (turning ? 0.03 : 5)) : guidance.arrows[axis];
     const [word, transform] = level ? (level < 0 ? minus : plus) : [guessed ? "xy"[axis] : name, ""];
-    set(card, { "data-arrow": level || 0 });
+    // A jog that catches the swing may point away from the container, and no figure must contradict a lit arrow.
+    const figure = !guidance ? BLANK : level * value < 0 ? JOG : signed(value, turning ? 2 : 0);
+    const measured = guidance && figure !== JOG;
     card.classList.toggle("lit", Boolean(level) && !auto);
     icon(card, level ? (turning ? "turn-" : "") + (Math.abs(level) > 1 ? "fast" : "creep") : guidance ? "still" : "");
     $("svg", card).style.transform = transform;
     show($("svg", card), guidance && !guessed);
     write($("span", card), say(word));
-    writeFigure($("b", card), figure + (guidance && turning ? "°" : ""), guidance && !turning ? "mm" : "");
+    writeFigure($("b", card), say(figure) + (measured && turning ? "°" : ""), measured && !turning ? "mm" : "");
   });
 }
 

@@ -213,6 +213,13 @@ def test_no_offset_blanks_the_figures_and_a_prediction_looks_different(page, sig
         expect(page.locator(".way.lit, .rim[d^=M], .aim[d^=M], #guidance:not([hidden])")).to_have_count(0)
 
 
+def test_no_figure_contradicts_a_lit_arrow(page, sighted):
+    cue = replace(sighted[0][-1][0].cue, advice=Advice.CATCH, arrows=(1, 1, 0), settle=(-0.006, 0.02, 0))
+    with Crane(view_of(sighted[0], cue=cue)).running() as crane:
+        page.goto(crane.hud.url)
+        expect(page.locator(".way.lit div")).to_have_text(["RightJog", "Forward+20mm"])
+
+
 def test_with_no_facing_it_guesses_no_direction(page, sighted):
     with Crane(view_of(sighted[0], facing=None)).running() as crane:
         page.goto(crane.hud.url)
