@@ -110,3 +110,26 @@ def test_a_hold_for_a_number_outlasts_the_patience_with_wind_and_an_override_the
     scenario = BUILT_IN["pick"].model_copy(update={"inspection": InspectionScene(expected="target", override_at_s=40)})
     result = run_move(scenario, 1, modelled_sensors)
     assert (result.outcome, result.states.count("hold"), result.duration_s > 40) == ("done", 1, True)
+
+
+@pytest.mark.parametrize(("blind_s", "number"), [(2, OTHER), (6, None)], ids=["a glare", "another truck"])
+def test_a_box_that_was_long_out_of_sight_in_a_hold_is_read_again(hanging, blind_s, number):
+    def expected(time_s):
+        return OURS if time_s < 1.5 + blind_s else OTHER
+
+    ticks = replay(hanging, "auto", expected, OTHER, blind=lambda time_s: 2 < time_s < 2 + blind_s)
+    last = ticks[-1].inspection
+    assert (last.number, last.verdict) == (number, Verdict.MATCH if number else Verdict.PENDING)
+
+
+def test_in_advisory_mode_a_box_that_was_landed_on_unseen_is_not_cleared_for_locking(hanging):
+    def status(time_s):
+        return {"landed_pins": 15 if 1.5 < time_s < 9 or time_s > 9.4 else 0, "number_override": 8.2 < time_s < 8.4}
+
+    ticks = replay(hanging, "advisory", status=status, blind=lambda _: True)
+    assert [(ticks[at].command.event, ticks[at].inspection.verdict) for at in (40, 160, 175, -1)] == [
+        (Event.READING_NUMBER, Verdict.PENDING),
+        (Event.NUMBER_UNREAD, Verdict.UNREAD),
+        (0, Verdict.OVERRIDDEN),
+        (Event.READING_NUMBER, Verdict.PENDING),
+    ]
