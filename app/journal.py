@@ -61,14 +61,15 @@ class Journal:
         if found and self._inspected != before and (found.photo_jpeg or found.verdict is not Verdict.PENDING):
             verdict, labels = found.verdict.name.lower(), ", ".join(each.label for each in found.damage)
             asked = f"; expected {found.expected}: {verdict}" if found.expected else ""
+            state = f"suspected damage: {labels}" if labels else "damage not ruled out"
             self.say(
                 "inspection",
-                f"Number {found.number or 'not read'}{asked}; damage seen: {labels or 'none'}",
+                f"Number {found.number or 'not read'}{asked}; {state if found.photo_jpeg else 'no photograph'}",
                 number=found.number,
                 unconfirmed=found.unconfirmed,
                 expected=found.expected,
                 verdict=verdict,
-                damage=[asdict(each) for each in found.damage],
+                damage=[asdict(each) for each in found.damage] if found.photo_jpeg else None,
             )
 
     def _put(self, row: Row | None) -> None:

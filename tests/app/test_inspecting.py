@@ -65,5 +65,17 @@ def test_the_journal_has_a_row_for_the_photograph_and_for_each_verdict():
         for inspection in (None, pending, wrong, wrong, replace(wrong, verdict=Verdict.OVERRIDDEN)):
             journal.note(replace(tick, inspection=inspection), {})
     assert [row["verdict"] for row in rows] == ["mismatch", "overridden"]
-    assert rows[0]["text"] == "Number MSKU9070323; expected CSQU3054383: mismatch; damage seen: dent"
+    assert rows[0]["text"] == "Number MSKU9070323; expected CSQU3054383: mismatch; suspected damage: dent"
     assert rows[0]["damage"] == [{"label": "dent", "box_px": (1, 2, 3, 4), "score": 0.5}]
+
+
+def test_the_journal_never_calls_a_container_sound():
+    unread = Inspection(expected="CSQU3054383", verdict=Verdict.UNREAD)
+    tick, rows = Tick(Inputs(0, None), State.IDLE, Quality.NONE, None, None, (), (), "", Command()), []
+    with Journal(rows.append) as journal:
+        for inspection in (unread, replace(unread, time_s=1, photo_jpeg=b"x")):
+            journal.note(replace(tick, inspection=inspection), {})
+    assert [(row["text"].split("; ")[-1], row["damage"]) for row in rows] == [
+        ("no photograph", None),
+        ("damage not ruled out", []),
+    ]

@@ -50,7 +50,7 @@ export function drawInspection({ inspection, guidance }) {
   const read = number ?? (unconfirmed ? `${unconfirmed}? ${say("Unconfirmed")}` : say("No number"));
   write($("b", holder), read);
   const found = damage.map(([label, count]) => `${say(label)} × ${count}`).join(", ");
-  write($("p", holder), [say(verdict), found || (picture && say("No damage found"))].filter(Boolean).join(" · "));
+  write($("p", holder), [say(verdict), found || (picture && say("Damage not ruled out"))].filter(Boolean).join(" · "));
 }
 
 export function drawNotice({ notices: [first], oriented }) {

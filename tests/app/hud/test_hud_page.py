@@ -277,6 +277,8 @@ def test_the_inspection_is_shown_and_its_photograph_is_large_only_with_no_offset
         screenshots("inspection")
         crane.view = view_of(sighted[0], inspection=found, quality=Quality.NONE, offset=None, pose=None)
         expect(page.locator("#photo")).to_be_visible()
+        crane.view = view_of(sighted[0], inspection=replace(found, damage=()))
+        expect(page.locator("#inspection p")).to_have_text("Not the job's · Damage not ruled out")
 
 
 def test_tones_follow_the_cue_and_end_with_the_data(page, sighted):
