@@ -73,7 +73,7 @@ def test_text_in_a_recording_stays_text_in_a_spreadsheet_and_a_terminal(tmp_path
     with Recording(FORMAT_1) as recording:
         tick, header = recording[-1].tick, Header(recording.rig, recording.settings, version="\x1b[2J")
     with Recorder(OneFile(tmp_path / "move.mcap"), real_time=False).recording(header) as recorder:
-        recorder.note(replace(tick, reason=" =1+1", inputs=replace(tick.inputs, camera_problem="@前, \n")), {})
+        recorder.note(replace(tick, reason=" =1+1", inputs=replace(tick.inputs, camera_problem="@前, \n")))
     with Recording(tmp_path / "move.mcap") as recording:
         write_csv(recording, tmp_path / "ticks.csv")
         assert "\x1b" not in summary(recording)[1]
