@@ -17,7 +17,7 @@ from cranepilot.vision.lockholes.networks import Networks
 from cranepilot.vision.presets import LOCKHOLE_JOBS, PRESETS
 from cranepilot.vision.training import train as training
 from cranepilot.vision.training.anchors import fit_anchors
-from cranepilot.vision.training.export import build, load_weights
+from cranepilot.vision.training.export import build, export, load_weights
 
 
 @pytest.fixture(scope="module")
@@ -63,6 +63,16 @@ def test_shipped_weights_come_back_from_onnx_for_fine_tuning(networks, job):
     images = torch.randn(1, 3, 64, 64, generator=torch.Generator().manual_seed(0))
     for ours, theirs in zip(network(images), shipped(images.numpy()), strict=True):
         assert ours.detach().numpy() == pytest.approx(theirs, abs=2e-3)
+
+
+def test_an_exported_detector_takes_any_size(networks, tmp_path):
+    shipped = networks.detector
+    network = build(shipped.preset)
+    load_weights(network, shipped.path)
+    export(network, shipped.preset, tmp_path / "detector.onnx")
+    images = np.random.default_rng(0).normal(size=(1, 3, 144, 48)).astype(np.float32)
+    for ours, theirs in zip(Networks(tmp_path).detector(images), shipped(images), strict=True):
+        assert ours == pytest.approx(theirs, abs=2e-3)
 
 
 def test_a_stopped_run_resumes_to_the_same_model(rendered, tmp_path, monkeypatch):

@@ -50,7 +50,7 @@ def export(network: nn.Module, preset: Preset, path: Path, frozen: onnx.ModelPro
     else:
         grain = preset.strides_px[-1]
         examples = [torch.zeros(1, 3, 4 * grain, 6 * grain)]
-        options = {"dynamic_shapes": ({2: grain * dimension("rows"), 3: grain * dimension("columns")},)}
+        options = {}
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):
         program = torch.onnx.export(plain, tuple(examples), optimize=False, verbose=False, **options)
@@ -62,6 +62,11 @@ def export(network: nn.Module, preset: Preset, path: Path, frozen: onnx.ModelPro
         if node.op_type == "Conv" and node.input[-1] not in weights:
             del node.input[2:]
     remove_unused_nodes(model)
+    if not options:
+        # A detector is all convolutions, so any size will do, and tracing one size is several times as fast.
+        for end in (*model.graph.input, *model.graph.output):
+            for axis, name in zip(end.type.tensor_type.shape.dim[2:], ("rows", "columns"), strict=True):
+                axis.dim_param = f"{end.name}_{name}"
     if frozen:
         nodes = [*frozen.graph.node, *model.graph.node]
         del model.graph.node[:], model.graph.input[1:]
