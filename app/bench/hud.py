@@ -9,11 +9,13 @@ import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from pathlib import Path
 
 import numpy as np
 from websockets.exceptions import WebSocketException
 from websockets.sync.client import connect
 
+from cranepilot.app.bench.figure import Figure
 from cranepilot.core.errors import InputError
 from cranepilot.sim.hil.cable import LOOPBACK, free_port
 
@@ -24,14 +26,14 @@ _SETTLING_VIEWS = 5
 Arrivals = list[tuple[float, float]]  # when each view came, and how long after its tick
 
 
-def hud_figures() -> Iterator[tuple[str, float, str]]:
+def figures(_models: Path | None) -> Iterator[Figure]:
     alone, watched = zip(*((_move(0), _move(_VIEWERS)) for _ in range(_ROUNDS)), strict=True)
-    yield "hil tick p99, no viewer", statistics.median(p99_ms for p99_ms, _ in alone), "ms"
-    yield "hil tick p99, ten viewers, one stalled", statistics.median(p99_ms for p99_ms, _ in watched), "ms"
+    yield Figure("hil tick p99, no viewer", statistics.median(p99_ms for p99_ms, _ in alone), "ms")
+    yield Figure("hil tick p99, ten viewers, one stalled", statistics.median(p99_ms for p99_ms, _ in watched), "ms")
     viewers = [np.array(arrivals[_SETTLING_VIEWS:]) for _, each in watched for arrivals in each]
     rate = statistics.median((len(views) - 1) / np.ptp(views[:, 0]) for views in viewers)
-    yield "views that each viewer gets", round(float(rate), 1), "a second"
-    yield "a view's age on arrival, p99", round(float(np.percentile(np.vstack(viewers)[:, 1], 99)), 1), "ms"
+    yield Figure("views that each viewer gets", round(float(rate), 1), "a second")
+    yield Figure("a view's age on arrival, p99", round(float(np.percentile(np.vstack(viewers)[:, 1], 99)), 1), "ms")
 
 
 def _move(viewers: int) -> tuple[float, list[Arrivals]]:

@@ -10,6 +10,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from cranepilot.app.bench.figure import Figure, median_ms
 from cranepilot.app.calibration.pictures import views_in
 from cranepilot.core.errors import InputError
 from cranepilot.hal.cameras.files import write_image
@@ -23,8 +24,16 @@ _BOARD = Board(9, 6, 0.025)
 _SUBPIXEL = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 30, 0.001)
 
 
+def figures(_models: Path | None) -> Iterator[Figure]:
+    for size_px, rounds in (((640, 480), 5), ((3840, 2160), 1)):
+        with _rendered_boards(size_px) as paths:
+            our_ms, their_ms = (median_ms(way, [(paths,)], rounds) for way in (_our_focal_px, _opencv_focal_px))
+        name = "calibrate lens, {} views {} x {}".format(len(paths), *size_px)
+        yield Figure(name, our_ms, "ms").beside("plain OpenCV", their_ms)
+
+
 @contextmanager
-def rendered_boards(size_px: tuple[int, int]) -> Iterator[list[Path]]:
+def _rendered_boards(size_px: tuple[int, int]) -> Iterator[list[Path]]:
     focal_px, (cx, cy) = 0.85 * size_px[0], np.divide(size_px, 2)
     matrix = np.array([[focal_px, 0, cx], [0, focal_px, cy], [0, 0, 1]])
     studio = BoardStudio(_BOARD, replace(load_rig("corners")["front_left"].lens, size_px=size_px, matrix=matrix))
@@ -35,14 +44,14 @@ def rendered_boards(size_px: tuple[int, int]) -> Iterator[list[Path]]:
         yield paths
 
 
-def our_focal_px(paths: list[Path]) -> float:
+def _our_focal_px(paths: list[Path]) -> float:
     def stop(_: Path, error: InputError) -> None:
         raise error
 
     return float(fit_lens(_BOARD, views_in(_BOARD, paths, stop), "auto", {}).lens.matrix[0, 0])
 
 
-def opencv_focal_px(paths: list[Path]) -> float:
+def _opencv_focal_px(paths: list[Path]) -> float:
     corners = []
     for path in paths:
         grey = np.asarray(cv2.imread(str(path), cv2.IMREAD_GRAYSCALE))

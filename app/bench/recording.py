@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from cranepilot.app.bench.figure import Figure
 from cranepilot.controller.planners.mpc import MpcPlanner
 from cranepilot.controller.recording.places import OneFile
 from cranepilot.controller.recording.reader import Recording
@@ -30,21 +31,24 @@ class _TimedRecorder(Recorder):
         self.loop_s += time.thread_time() - started_s
 
 
-def recording_figures(networks: Networks) -> Iterator[tuple[str, float, str]]:
+def figures(models: Path | None) -> Iterator[Figure]:
     """Of one pick by four cameras, in processor time."""
+    networks = Networks(models)
     with TemporaryDirectory() as folder:
         recorder = _TimedRecorder(OneFile(path := Path(folder, "move.mcap")), real_time=False)
         move = run_move(Scenario(wind_mps=5), 0, networks=networks, recorder=recorder)
         with Recording(path) as recording:
             ticks = len(recording)
-            yield "record a tick, in the loop", round(1000 * recorder.loop_s / ticks, 3), "ms"
-            yield "record a tick, on its own thread", round(1000 * recorder.writing_s / ticks, 2), "ms"
-            yield "recording of a pick", round(path.stat().st_size / 1e6 / move.duration_s * 60, 1), "MB a minute"
+            yield Figure("record a tick, in the loop", round(1000 * recorder.loop_s / ticks, 3), "ms")
+            yield Figure("record a tick, on its own thread", round(1000 * recorder.writing_s / ticks, 2), "ms")
+            yield Figure(
+                "recording of a pick", round(path.stat().st_size / 1e6 / move.duration_s * 60, 1), "MB a minute"
+            )
             seeks_s = [_seek_s(recording, index) for index in random.Random(0).choices(range(ticks), k=_SEEKS)]
-            yield "seek to a tick and draw its frames", round(1000 * statistics.median(seeks_s), 2), "ms"
+            yield Figure("seek to a tick and draw its frames", round(1000 * statistics.median(seeks_s), 2), "ms")
             started_s = time.process_time()
             check(recording, networks, MpcPlanner)
-            yield "replay --check", round(move.duration_s / (time.process_time() - started_s), 1), "× real time"
+            yield Figure("replay --check", round(move.duration_s / (time.process_time() - started_s), 1), "× real time")
 
 
 def _seek_s(recording: Recording, index: int) -> float:
