@@ -50,16 +50,11 @@ def decode(chances: Floats, owners: Container[str] = ()) -> Decoded:
     weight, number = max(valid)
     otherwise = _ELSE * max(sum(weight for weight, _ in texts) / fitting.sum(axis=1).prod(), 1)
     score = float(weight / (sum(weight for weight, _ in valid) + otherwise))
-    likelier = np.ones_like(fitting)
-    likelier[range(3), [ALPHABET.index(letter) for letter in number[:3]]] = (
-        _KNOWN_OWNER_ODDS if number[:4] in owners else 1
-    )
-    all_seen = all(map(_was_seen, number, fitting * likelier))
     legible = legibility(chances)
     confirmed = (
         score >= _SURE
         and legible >= _LEAST_LEGIBILITY
-        and all_seen
+        and all(map(_was_seen, number, fitting))
         and differences(number, seen) <= _MOST_SECOND_CHOICES
     )
     return Decoded(number if confirmed else seen, score, bool(confirmed), legible, chances)

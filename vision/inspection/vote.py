@@ -1,9 +1,10 @@
 """Which numbers a run of frames shows. Containers may pass one after another, even with neighbouring numbers."""
 
+from collections import Counter
 from dataclasses import dataclass, field, replace
 
 from cranepilot.core.arrays import Floats
-from cranepilot.vision.inspection.code import decode, differences
+from cranepilot.vision.inspection.code import Decoded, decode, differences
 from cranepilot.vision.inspection.number import Number, Reading
 
 _GAP_S = 3.0  # unseen for longer, and it has gone
@@ -37,6 +38,7 @@ class _Tally:
     weighted: Floats  # the sum of each character's chances, by how plainly it showed
     weights: Floats
     beside: set[str] = field(default_factory=set)  # numbers in the same frames, which are therefore no misreads of it
+    plain: Counter[tuple[int, str]] = field(default_factory=Counter)  # how many frames showed each, by place
 
     @property
     def pooled(self) -> Floats:
@@ -45,6 +47,15 @@ class _Tally:
     @property
     def confirmed(self) -> bool:
         return self.voted.best.decoded.confirmed
+
+    @property
+    def torn(self) -> bool:
+        """Whether frames plainly show two characters in one place, as two containers would."""
+        return any(
+            place == other_place and one != other and count <= other_count < _MAJORITY * count
+            for (place, one), count in self.plain.items()
+            for (other_place, other), other_count in self.plain.items()
+        )
 
     def near(self, other: Voted) -> bool:
         apart_s = max(self.voted.first_s, other.first_s) - min(self.voted.last_s, other.last_s)
@@ -71,6 +82,7 @@ class Vote:
             else:
                 self._open.append(tally := _Tally(vote, weights * own.decoded.chances, weights))
             tally.beside.update(other.number for other in reading.numbers if other is not own)
+            tally.plain.update(_plain(own.decoded))
             counted.append(tally)
 
     def verdict(self) -> Verdict:
@@ -93,7 +105,7 @@ def _judged(tally: _Tally, rivals: list[_Tally]) -> Voted | None:
         if any(rival.confirmed and not _contradicts(tally, rival) for rival in rivals):
             return None
         # Each character may have shown plainly in some frame, though no frame showed them all.
-        pooled = decode(tally.pooled) if voted.frames > 1 and not rivals else voted.best.decoded
+        pooled = decode(tally.pooled) if voted.frames > 1 and not (rivals or tally.torn) else voted.best.decoded
         return replace(voted, best=Number(pooled, voted.best.box_px))
     for rival in rivals:
         other = rival.voted
@@ -114,12 +126,12 @@ def _judged(tally: _Tally, rivals: list[_Tally]) -> Voted | None:
 
 def _contradicts(doubts: _Tally, confirmed: _Tally) -> bool:
     """Whether doubtful reads nevertheless show plainly that some character is another."""
-    pooled = decode(doubts.pooled)
-    plain = pooled.chances[:, :-1].max(axis=1) > _CLEAR
-    return any(
-        clear and ours != theirs
-        for clear, ours, theirs in zip(plain, pooled.number, confirmed.voted.best.number, strict=True)
-    )
+    return any(ours != confirmed.voted.best.number[place] for place, ours in _plain(decode(doubts.pooled)))
+
+
+def _plain(decoded: Decoded) -> list[tuple[int, str]]:
+    """The places and characters that show clearly."""
+    return [(place, ours) for place, ours in enumerate(decoded.number) if decoded.chances[place, :-1].max() > _CLEAR]
 
 
 def _belongs(vote: Voted, tally: _Tally) -> bool:

@@ -61,6 +61,11 @@ def test_a_known_owner_does_not_replace_a_plain_unknown_one():
     assert (decoded.number, decoded.confirmed) == ("WSKU1234565", True)
 
 
+@pytest.mark.parametrize("shapes", [{"X": 0.995, "K": 0.005}, {"X": 0.3, "A": 0.2, "B": 0.2, "C": 0.2, "K": 0.1}])
+def test_a_known_owner_supplies_no_letter_that_was_not_seen(shapes):
+    assert not decode(chances("MSXU9070323", at2=shapes), {"MSKU"}).confirmed
+
+
 def voted(*frames, step_s=0.2):
     """Each frame is the texts in it, with spaces between them."""
     vote = Vote()
@@ -96,6 +101,14 @@ def test_frames_that_each_hide_another_character_confirm_the_number_together():
     assert voted("CSQU?054383", "CSQU30?4383", "CSQU3054?83") == [{NUMBER: 3}, {}]
     assert voted("CSQU?054383", "CSQU?054383") == [{}, {"CSQU?054383": 2}]
     assert voted("CSQU?054383", "CSQU30?4383", step_s=10)[0] == {}
+
+
+def test_two_half_read_containers_are_not_pooled_into_a_third():
+    assert voted(*["CSQU305438?"] * 4, *["CSQU3?54910"] * 4)[0] == {}
+
+
+def test_one_misread_frame_does_not_spoil_a_pool():
+    assert voted(*["CSQU?054383"] * 4, "CSQU?054388", *["CSQU30?4383"] * 4)[0] == {NUMBER: 9}
 
 
 def test_one_lucky_frame_does_not_confirm_a_misprint():
