@@ -29,7 +29,8 @@ def test_tiles_hold_every_small_thing_whole_at_a_fine_scale(size_px):
         assert ((fine[:, :2] <= low) & (np.minimum(low + 110, size_px) <= fine[:, 2:])).all(axis=1).any()
 
 
-def test_a_large_picture_gives_a_speck_and_a_wide_dent_once_each(finder, monkeypatch):
+@pytest.fixture
+def patch_finder(finder, monkeypatch):
     def bright_patches(_, image, min_score):
         """Sees, as a network does, only what is large enough in its window."""
         _, _, patches, _ = cv2.connectedComponentsWithStats(image[..., 0].copy())
@@ -37,10 +38,21 @@ def test_a_large_picture_gives_a_speck_and_a_wide_dent_once_each(finder, monkeyp
         return [Found("dent", box, 0.9) for box in boxes]
 
     monkeypatch.setattr(Detector, "find", bright_patches)
+    return finder
+
+
+def test_a_large_picture_gives_a_speck_and_a_wide_dent_once_each(patch_finder):
     image = np.zeros((2000, 3000, 3), np.uint8)
     image[200:1300, 300:2100] = image[1500:1515, 2500:2515] = image[1990:, :40] = 255
-    boxes_px = sorted((found.box_px + 0.5).tolist() for found in finder.find(image))
+    boxes_px = sorted((found.box_px + 0.5).tolist() for found in patch_finder.find(image))
     assert boxes_px == [[0, 1990, 40, 2000], [300, 200, 2100, 1300], [2500, 1500, 2515, 1515]]
+
+
+def test_a_dent_that_every_tile_of_a_long_strip_cuts_is_still_found(patch_finder):
+    image = np.zeros((800, 2880, 3), np.uint8)
+    image[300:500, 1100:1800] = 255
+    (found,) = patch_finder.find(image)
+    assert found.box_px[0] < 1400 < found.box_px[2]
 
 
 def test_an_endless_strip_is_refused(finder):

@@ -11,7 +11,7 @@ import numpy as np
 from cranepilot.core.arrays import Image
 from cranepilot.core.errors import InputError
 from cranepilot.hal.cameras.frame import Window
-from cranepilot.vision.boxes import overlaps
+from cranepilot.vision.boxes import overlaps, size_of
 from cranepilot.vision.detector import Detector, Found
 
 Damage = Found
@@ -35,16 +35,19 @@ class DamageFinder:
 
     def find(self, image: Image, min_score: float | None = None) -> list[Damage]:
         """Best first. Without `min_score`, the model's own threshold holds."""
-        return _without_repeats([list(self._look(image, tile, min_score)) for tile in tiles(*image.shape[1::-1])])
+        windows = list(tiles(*image.shape[1::-1]))
+        areas = size_of(np.array(windows)).prod(axis=1)
+        looks = zip(windows, (areas == areas.max()).tolist(), strict=True)
+        return _without_repeats([list(self._look(image, tile, widest, min_score)) for tile, widest in looks])
 
-    def _look(self, image: Image, tile: Window, min_score: float | None) -> Iterator[Damage]:
+    def _look(self, image: Image, tile: Window, widest: bool, min_score: float | None) -> Iterator[Damage]:
         x0, y0, x1, y1 = tile
         inner_edges = np.not_equal(tile, [0, 0, *image.shape[1::-1]])
         reach_px = _EDGE_SHARE * np.array([x1 - x0, y1 - y0] * 2)
         for found in self._detector.find(image[y0:y1, x0:x1], min_score):
             box_px = np.add(found.box_px, [x0, y0] * 2)
-            # What a tile cuts through is whole in the next tile, or at the next scale.
-            if not (inner_edges & (np.abs(box_px + 0.5 - tile) < reach_px)).any():
+            # What a tile cuts through is whole in the next tile, or at the next scale. The widest has no next.
+            if widest or not (inner_edges & (np.abs(box_px + 0.5 - tile) < reach_px)).any():
                 yield replace(found, box_px=box_px)
 
 
