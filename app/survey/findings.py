@@ -76,7 +76,7 @@ class NumberSurvey(Survey):
 
 
 class DamageSurvey(Survey):
-    title, name_key, nothing = "Container damage", "label", "no damage"
+    title, name_key, nothing = "Container damage", "label", "no finding (damage is not ruled out)"
     groups, video_keys = ("damage",), ("time_s",)
 
     def __init__(self, finder: DamageFinder, min_score: float | None) -> None:

@@ -86,6 +86,13 @@ def test_damage_is_listed_for_images_and_for_each_second_of_a_video(cranepilot, 
     assert (tmp_path / "a.html").read_text().count("<rect") == len(image["damage"]) + len(video["damage"])
 
 
+def test_a_picture_without_a_finding_is_not_called_sound(cranepilot, tmp_path):
+    cv2.imwrite(tmp_path / "a.png", door())
+    done = cranepilot("inspect", "damage", "a.png", "--min-score", 1, "--report", "a.html")
+    assert done.stdout == "a.png: no finding (damage is not ruled out)\n"
+    assert (tmp_path / "a.html").read_text().count("damage is not ruled out") == 2
+
+
 @pytest.mark.parametrize(("name", "options"), [("cut.mp4", {"movflags": "faststart"}), ("cut.mkv", {})])
 def test_a_cut_video_gives_its_frames_and_then_an_error(tmp_path, name, options):
     noise = np.random.default_rng(0).integers(256, size=(40, 240, 400, 3), dtype=np.uint8)
