@@ -20,6 +20,13 @@ import numpy as np
 import pytest
 
 from cranepilot.app.commissioning import read_link
+from cranepilot.app.config import read_config
+from cranepilot.app.mounts.prompts import Prompter
+from cranepilot.app.mounts.recorded import SessionFacts
+from cranepilot.controller.mounts.session import Session
+from cranepilot.controller.recording.contents import Header
+from cranepilot.controller.recording.places import OneFile
+from cranepilot.controller.recording.recorder import Recorder
 from cranepilot.core.container import hole_centres_m
 from cranepilot.core.errors import InputError
 from cranepilot.core.transforms import apply, invert
@@ -27,14 +34,15 @@ from cranepilot.hal.cameras.frame import whole
 from cranepilot.hal.codec import Receiver, Sender
 from cranepilot.hal.links.settings import open_link
 from cranepilot.hal.messages import Command, Quality, Status
-from cranepilot.sim.cameras import true_rig
+from cranepilot.sim.rehearsal import Truth, drive_session
 from cranepilot.sim.render.studio import Studio
+from cranepilot.sim.scenario import Scenario
+from cranepilot.sim.sensors import modelled_sensors
 from cranepilot.sim.synth.boards import BoardStudio
 from cranepilot.sim.synth.scenes import draw_snapshot
 from cranepilot.vision.calibration.board import parse_board
 from cranepilot.vision.lens import Lens
 from cranepilot.vision.rig import load_rig
-from cranepilot.vision.rig_writer import write_rig
 
 GUIDE = (Path(__file__).parents[2] / "docs" / "commissioning.md").read_text()
 # Small pictures are quick, and nothing like those of the stand-in lens, with which no offset could be right.
@@ -118,11 +126,26 @@ def show_the_board(site, name, process):
             return
 
 
+def drive_by_hand(config, truth, path):
+    """The mounts' session takes minutes of a moving crane, so it is recorded in the simulator, with no pictures."""
+    delays_s, pilot = {camera.name: camera.delay_s for camera in config.settings.camera}, config.settings.pilot
+    session, recorder = Session(config.rig, pilot.crane, skew=True), Recorder(OneFile(path), real_time=False)
+    setup, prompter = truth.setup(Scenario(rig="diagonal"), 1, config.rig, delays_s), Prompter(session.checklist, str)
+    with recorder.recording(
+        Header(config.rig, pilot, source=SessionFacts(delays_s=delays_s, skew=True).model_dump_json())
+    ):
+        for tick in drive_session(setup, session, modelled_sensors):
+            recorder.note(tick)
+            if prompter.follow(tick):
+                break
+
+
 def test_the_guide_leads_to_valid_offsets_at_the_plc(cranepilot, tmp_path, rtsp_server):
     lines = [line for block in re.findall(r"```sh\n(.*?)```", GUIDE, re.DOTALL) for line in block.splitlines()]
-    commands = [shlex.split(line)[1:] for line in lines if "calibrate mount" not in line]
-    init, plan, board, *lenses, export, doctor, run = commands
-    rig = true_rig(load_rig("diagonal"), (0.01, -0.02, 0), np.random.default_rng(1))
+    commands = [shlex.split(line)[1:] for line in lines if "--rehearse" not in line]
+    init, plan, board, *lenses, export, mount, doctor, run = commands
+    truth = Truth.draw({name: replace(camera, lens=LENS) for name, camera in load_rig("diagonal").items()}, 1)
+    rig = truth.rig
     snapshot, studio = draw_snapshot(np.random.default_rng(5), 40, 1.0), Studio(5, "overcast")
 
     assert cranepilot(*init).returncode == 0
@@ -138,10 +161,10 @@ def test_the_guide_leads_to_valid_offsets_at_the_plc(cranepilot, tmp_path, rtsp_
                 row = json.loads(process.stdout.read())
             assert row.get("fx") == pytest.approx(430, rel=0.005), row
 
-        # Measuring the mounts takes minutes of a moving crane. This is what it leaves.
-        write_rig(rig, tmp_path / "rig.toml", tmp_path / "rig.toml")
+        drive_by_hand(read_config(tmp_path / "crane.toml"), truth, tmp_path / "mount.mcap")
+        assert (solved := cranepilot(*mount, "mount.mcap")).returncode == 0, solved.stdout + solved.stderr
         for name, camera in rig.items():
-            frames = [studio.frame(replace(camera, lens=LENS), snapshot, index) for index in range(3)]
+            frames = [studio.frame(camera, snapshot, index) for index in range(3)]
             site.showing[name] = [frame.read(whole(frame)) for frame in frames]
         site.start(site.plc, read_link(tmp_path / "crane.toml"))
 
@@ -162,6 +185,6 @@ def test_the_guide_leads_to_valid_offsets_at_the_plc(cranepilot, tmp_path, rtsp_
                 time.sleep(0.1)
     target = invert(snapshot.world_from_spreader) @ snapshot.containers[0].world_from_container
     centre_m, last = apply(target, hole_centres_m(40)).mean(axis=0), valid[-1]
-    assert (last.offset_x_m, last.offset_y_m) == pytest.approx(centre_m[:2], abs=0.005)
+    assert (last.offset_x_m, last.offset_y_m) == pytest.approx(centre_m[:2], abs=0.01)
     assert last.offset_z_m == pytest.approx(centre_m[2], abs=0.03)
     assert not any(command.drive for command in site.commands)
