@@ -27,10 +27,9 @@ class Desk:
             clear_m = max(clear_m, site.slot.top_m + _ABOVE_SLOT_M)
         self.clear_rope_m = site.touchdown_rope_m - (clear_m + target.height_m - target.top_m)
         self._slot_m: list[float] = []  # as the map has it, once a box is on its way there
-        named = {"none": None, "target": target, "neighbour": site.containers[len(site.targets)]}[
-            scenario.inspection.expected
-        ]
-        self._number, self._override_s = number_of(named.look_seed) if named else "", scenario.inspection.override_at_s
+        self._number, self._override_s = "", scenario.inspection.override_at_s
+        if (expected := scenario.inspection.expected) != "none":
+            self._number = number_of(site.containers[0 if expected == "target" else len(site.targets)].look_seed)
         self.next_job()
 
     @property

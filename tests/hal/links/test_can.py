@@ -76,4 +76,7 @@ def test_canmatrix_decodes_our_log_to_the_same_values(buses, tmp_path, any_messa
                 return name.replace(ours, theirs), value * factor
         return name, float(value)
 
-    assert cycles == [pytest.approx(dict(on_the_wire(*item) for item in vars(one).items())) for one in messages]
+    for cycle, message in zip(cycles, messages, strict=True):
+        sent = dict(on_the_wire(*item) for item in vars(message).items())
+        # A signal on the other page of a multiplexed word is not on the wire, and reads as zero.
+        assert dict.fromkeys(sent, 0.0) | cycle == pytest.approx(sent)
