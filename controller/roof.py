@@ -15,6 +15,7 @@ from cranepilot.core.arrays import Floats, Image
 from cranepilot.core.container import WIDTH_M
 from cranepilot.core.settings import Settings
 from cranepilot.core.transforms import invert, rotation_zyx, transform
+from cranepilot.hal.cameras.jpeg import encoded
 from cranepilot.vision.boxes import centre_of
 from cranepilot.vision.lens import Lens
 from cranepilot.vision.lockholes.geometry import YAW
@@ -74,7 +75,7 @@ class RoofReader:
             best.number if best and not confirmed else None,
             _scaled(best.box_px, scale) if best else None,
             tuple(Damage(each.label, _scaled(each.box_px, scale), round(float(each.score), 3)) for each in damage),
-            cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, _PHOTO_QUALITY])[1].tobytes(),
+            encoded(small, _PHOTO_QUALITY),
             (small.shape[1], small.shape[0]),
         )
 

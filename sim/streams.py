@@ -11,17 +11,12 @@ from typing import Self
 from urllib.parse import quote, unquote
 from weakref import WeakSet
 
-import cv2
-
 from cranepilot.core.arrays import Image
 from cranepilot.core.errors import InputError
+from cranepilot.hal.cameras.jpeg import encoded
 
 _IDLE_S = 10.0  # a reader that takes nothing, or is given nothing, for this long is dropped
 _SEND_BUFFER_BYTES = 128_000  # about a frame, so that a slow reader skips frames instead of queueing them
-
-
-def encoded(image: Image, jpeg_quality: int) -> bytes:
-    return cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, jpeg_quality])[1].tobytes()
 
 
 class StreamServer:

@@ -7,9 +7,9 @@ import cv2
 import numpy as np
 
 from cranepilot.app.hud.hud import View
-from cranepilot.app.hud.pictures import picture_url
 from cranepilot.app.overlay import FOUND, Colour
 from cranepilot.controller.inspection import BoxPx, Damage, Inspection, Verdict
+from cranepilot.hal.cameras.jpeg import picture_url
 
 VERDICTS = {
     Verdict.NOT_ASKED: "",

@@ -30,11 +30,11 @@ class ReplayPage:
         self._times_s = recording.times_s - recording.times_s[0]
         about = {"ticks": len(recording), "length_s": float(self._times_s[-1]), "marks": _marks(recording)}
         self.hud = Hud(settings, {"replay": about})
-        self._index, self._playing = len(recording), True
+        self._playing = True
 
     def serve(self) -> None:
         """Until nobody has looked for a minute."""
-        seen_s, self._playing = time.monotonic(), True
+        seen_s = time.monotonic()
         self._go_to(0)
         while time.monotonic() - seen_s < _LEFT_S:
             before_s = time.monotonic()

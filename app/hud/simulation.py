@@ -12,7 +12,6 @@ from pydantic import Field, ValidationError
 from cranepilot.app.hud.corners import Outlines
 from cranepilot.app.hud.facing import cab_from_spreader
 from cranepilot.app.hud.hud import Hud, View
-from cranepilot.app.hud.pictures import picture_url
 from cranepilot.app.hud.settings import AS_DRAWN, HudSettings
 from cranepilot.app.hud.view import Effort, Viewer
 from cranepilot.app.onlooker import draw_yard, onlooker_frame
@@ -20,6 +19,7 @@ from cranepilot.controller.settings import PilotSettings
 from cranepilot.controller.tick import Tick
 from cranepilot.core.settings import Settings
 from cranepilot.hal.cameras.frame import Frame
+from cranepilot.hal.cameras.jpeg import picture_url
 from cranepilot.sim.faults.schedule import OnCall
 from cranepilot.sim.faults.table import Fault
 from cranepilot.sim.hands import Levers

@@ -13,7 +13,6 @@ from cranepilot.app.hud.corners import CloseUp, CloseUps, Outlines
 from cranepilot.app.hud.facing import OPPOSITE, cab_from_spreader, corners_on_screen
 from cranepilot.app.hud.hud import View
 from cranepilot.app.hud.inspection import inspection_view
-from cranepilot.app.hud.pictures import picture_url
 from cranepilot.app.hud.settings import AS_DRAWN, Facing, HudSettings
 from cranepilot.controller.events import RESPONSES, Notice
 from cranepilot.controller.tick import Tick
@@ -21,6 +20,7 @@ from cranepilot.core.arrays import Floats
 from cranepilot.core.container import half_spacings_m
 from cranepilot.hal.cameras.frame import Frame
 from cranepilot.hal.cameras.health import problems_by_camera
+from cranepilot.hal.cameras.jpeg import picture_url
 from cranepilot.hal.messages import Locks
 from cranepilot.vision.rig import Rig
 

@@ -1,6 +1,5 @@
 """One HTML page with each finding drawn on its picture. Pictures are read again one at a time, so memory stays flat."""
 
-import base64
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -18,6 +17,7 @@ from cranepilot.core.arrays import Image
 from cranepilot.core.errors import InputError
 from cranepilot.core.files import replacing
 from cranepilot.hal.cameras.files import read_image
+from cranepilot.hal.cameras.jpeg import picture_url
 from cranepilot.vision.boxes import size_of
 
 MOST_PICTURES = 1000
@@ -80,10 +80,7 @@ def _cards(results: Sequence[Result], rate_hz: float) -> Iterator[_Card]:
 def _inline(image: Image, longest_px: int = _PICTURE_PX) -> str:
     scale = min(1, longest_px / max(image.shape[:2]))
     size_px = [max(1, round(side * scale)) for side in image.shape[1::-1]]
-    jpeg = cv2.imencode(
-        ".jpg", cv2.resize(image, size_px, interpolation=cv2.INTER_AREA), [cv2.IMWRITE_JPEG_QUALITY, 80]
-    )
-    return f"data:image/jpeg;base64,{base64.b64encode(jpeg[1].tobytes()).decode()}"
+    return picture_url(cv2.resize(image, size_px, interpolation=cv2.INTER_AREA))
 
 
 def _close_up(image: Image, finding: Finding) -> str:

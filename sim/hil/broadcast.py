@@ -12,6 +12,7 @@ import cv2
 
 from cranepilot.core.errors import InputError
 from cranepilot.hal.cameras.frame import Frame, StillFrame, whole
+from cranepilot.hal.cameras.jpeg import encoded
 from cranepilot.hal.clock import WallClock
 from cranepilot.sim.cameras import FRAME_S
 from cranepilot.sim.faults.camera import FaultyCamera
@@ -20,7 +21,7 @@ from cranepilot.sim.hil.feeds import Brief, Progress, Shot
 from cranepilot.sim.hil.pictures import Pictures
 from cranepilot.sim.render.studio import Studio
 from cranepilot.sim.scene import Container
-from cranepilot.sim.streams import StreamServer, encoded
+from cranepilot.sim.streams import StreamServer
 
 _IN_TIME_S = 0.8 * FRAME_S
 _SWITCH_S = 0.0005  # so that drawing the next frames does not hold up the sending of these

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-import cv2
 import numpy as np
 from joblib import Parallel, delayed
 from numpy.typing import NDArray
@@ -15,6 +14,7 @@ from cranepilot.core.container import APERTURE_LENGTH_M
 from cranepilot.core.files import replacing
 from cranepilot.core.transforms import apply, invert, looking_at, rotation_zyx, transform
 from cranepilot.hal.cameras.frame import Window, whole
+from cranepilot.hal.cameras.jpeg import encoded
 from cranepilot.sim.render.studio import RenderedFrame, Studio
 from cranepilot.sim.scene import RIM_M, WEATHERS, Block, Snapshot, Weather, spreader_blocks
 from cranepilot.sim.sight import hides
@@ -49,7 +49,7 @@ def write_sample(folder: Path, seed: int, index: int, rig: Rig | None) -> None:
         picture, holes = frame.read(whole(frame)), true_holes(frame, whole(frame))
     path = folder / ("val" if index % 25 == 24 else "train") / f"{seed}-{index:06d}.jpg"
     with replacing(path) as scratch:
-        scratch.write_bytes(cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, 96])[1].tobytes())
+        scratch.write_bytes(encoded(picture, 96))
     write_labelme(path, (picture.shape[1], picture.shape[0]), holes, f"rendered by cranepilot, {studio.weather}")
 
 

@@ -19,12 +19,13 @@ from cranepilot.app.config import read_config
 from cranepilot.core.container import hole_centres_m
 from cranepilot.core.transforms import apply, invert
 from cranepilot.hal.cameras.frame import whole
+from cranepilot.hal.cameras.jpeg import encoded
 from cranepilot.hal.codec import Receiver, Sender
 from cranepilot.hal.links.settings import LinkSettings, open_link
 from cranepilot.hal.links.terminals import NullModem
 from cranepilot.hal.messages import STOPPED, Command, Quality, State, Status
 from cranepilot.sim.render.studio import Studio
-from cranepilot.sim.streams import StreamServer, encoded
+from cranepilot.sim.streams import StreamServer
 from cranepilot.sim.synth.scenes import draw_snapshot
 from cranepilot.vision.rig import load_rig
 

@@ -24,12 +24,12 @@ from cranepilot.controller.settings import PilotSettings
 from cranepilot.core.container import CORNER_SIGNS, hole_centres_m
 from cranepilot.core.transforms import apply, invert, yaw_of
 from cranepilot.hal.cameras.frame import whole
+from cranepilot.hal.cameras.jpeg import encoded
 from cranepilot.hal.messages import Advice, Locks, Quality, State, Status
 from cranepilot.sim.hands import Hands, Levers
 from cranepilot.sim.move import run_move
 from cranepilot.sim.scenario import Scenario
 from cranepilot.sim.sensors import camera_sensors, modelled_sensors
-from cranepilot.sim.streams import encoded
 from cranepilot.vision.rig import load_rig
 
 RIG = load_rig("corners")

@@ -4,12 +4,12 @@ import pytest
 
 from cranepilot.hal.cameras.frame import StillFrame
 from cranepilot.hal.cameras.health import CheckedCamera
+from cranepilot.hal.cameras.jpeg import encoded
 from cranepilot.hal.cameras.settings import HealthSettings
 from cranepilot.sim.hil.pictures import Pictures
 from cranepilot.sim.render.studio import Studio
 from cranepilot.sim.scenario import Scenario
 from cranepilot.sim.setup import Setup
-from cranepilot.sim.streams import encoded
 from cranepilot.vision.lockholes.geometry import HoleGeometry, Z
 from cranepilot.vision.lockholes.search import search_frames
 
