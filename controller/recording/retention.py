@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 from collections import deque
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -33,8 +34,10 @@ class _Kept(NamedTuple):
 class Shelf:
     """The files in a folder as it is now whose names fit a pattern, which may have the groups `number` and `good`."""
 
-    def __init__(self, folder: Path, names: re.Pattern[str], budget_bytes: float) -> None:
-        self._folder, self._budget_bytes = folder, budget_bytes
+    def __init__(
+        self, folder: Path, names: re.Pattern[str], budget_bytes: float, is_ours: Callable[[Path], bool] = is_ours
+    ) -> None:
+        self._folder, self._budget_bytes, self._is_ours = folder, budget_bytes, is_ours
         kept, self.last_number = [], 0
         with os.scandir(folder) as entries:
             for entry in entries:
@@ -54,5 +57,5 @@ class Shelf:
             oldest = self._kept.popleft()
             self.size_bytes -= oldest.size_bytes
             with suppress(FileNotFoundError, PermissionError):
-                if is_ours(oldest.path):
+                if self._is_ours(oldest.path):
                     oldest.path.unlink()

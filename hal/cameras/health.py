@@ -37,11 +37,11 @@ class CheckedCamera:
         self,
         camera: Camera,
         settings: HealthSettings,
-        size_px: tuple[int, int],
+        size_px: tuple[int, int] | None,
         clock: Clock,
         source_problem: Callable[[], str] = lambda: "",
     ) -> None:
-        """`size_px` is the calibration's. `source_problem` tells why no frames come, where that is known."""
+        """`size_px` is the calibration's, if any. `source_problem` tells why no frames come, where that is known."""
         self._camera, self._settings, self._size_px, self._clock = camera, settings, size_px, clock
         self._source_problem = source_problem
         self._freeze = FreezeWatch()
@@ -77,6 +77,6 @@ class CheckedCamera:
         return frame if live and not self._verdict else None
 
     def _misfit(self, frame: Frame, now_s: float) -> str:
-        if problem := size_problem(frame.size_px, self._size_px):
+        if self._size_px and (problem := size_problem(frame.size_px, self._size_px)):
             return problem
         return LATE if now_s - frame.time_s > self._settings.delay_s + self._settings.max_late_s else ""
