@@ -4,17 +4,20 @@ from typing import Literal
 
 from cranepilot.core.settings import Settings
 
-DetectorJob = Literal["detector", "number", "damage"]  # `detector` is the lockholes'
+DetectorJob = Literal["detector", "number", "damage", "tanker"]  # `detector` is the lockholes'
 ReaderJob = Literal["spotter", "characters"]  # these two read a located number
 Job = Literal[DetectorJob, ReaderJob, "rim"]
 LOCKHOLE_JOBS: tuple[Job, ...] = ("detector", "rim")
 READER_JOBS: tuple[Job, ...] = ("spotter", "characters")
 Backbone = Literal["tiny", "darknet53", "cspdarknet53", "mobilenetv4", "dinov2"]
 Preprocess = Literal["log", "colour", "otsu"]
+BoxLoss = Literal["ciou", "squares"]  # `squares` is YOLOv3's squared error of the centre and the log of the size
+Head = Literal["single", "parallel"]  # `parallel` runs one 3 × 3 convolution beside two stacked ones
+AnchorMethod = Literal["k-means", "k-means++"]
 
 
 class Augmentation(Settings):
-    """How the pictures for numbers and damage are varied. Each share is of the pictures."""
+    """How the pictures for numbers, damage and tankers are varied. Each share is of the pictures."""
 
     mosaic_share: float = 0.0
     zoom: tuple[float, float] = (0.8, 1.3)
@@ -23,6 +26,7 @@ class Augmentation(Settings):
     turn_share: float = 0.0  # by one, two or three quarters
     light: float = 0.2  # sigma of the logs of brightness, contrast and saturation
     speckle_share: float = 0.0  # salt-and-pepper noise
+    least_shown: float = 0.35  # of a box at the picture's edge, for it to count
 
 
 class DetectorPreset(Settings):
@@ -38,6 +42,9 @@ class DetectorPreset(Settings):
     input_px: int | None = None  # the longer side that frames are scaled to; None searches a pyramid
     anchors_px: tuple[tuple[float, float], ...] = ((9, 6), (6, 9), (16, 12), (14, 22), (34, 22), (42, 46))
     fit_anchors: bool = True
+    anchor_method: AnchorMethod = "k-means"
+    head: Head = "single"
+    box_loss: BoxLoss = "ciou"
     classes: tuple[str, ...] = ()  # none: no class output and no class loss
     focal_gamma: float = 0.0
     focal_alphas: tuple[float, ...] = ()  # by class; if none are given, 2 for a rare class and 1 for the rest
@@ -124,6 +131,20 @@ _NUMBER = DetectorPreset(
     batch=12,
     augmentation=Augmentation(zoom=(0.55, 1.3), stretch=0.15, mirror_share=0, turn_share=0.5, light=0.3),
 )
+_TANKER = DetectorPreset(
+    job="tanker",
+    preprocess="log",
+    head="parallel",
+    classes=("liquid_port", "vapour_port"),  # training takes all the labels' own
+    least_score=0.3,
+    input_px=640,
+    cell_px=96,
+    batch=12,
+    # Figures do not survive a mirror, and part of one may be part of another.
+    augmentation=Augmentation(zoom=(0.75, 1.3), mirror_share=0, least_shown=0.85),
+)
+# As published by Xue, Xiang, Yang and Sun.
+_TANKER_ANCHORS_PX = ((8, 23), (10, 27), (11, 27), (15, 30), (21, 39), (25, 44), (29, 49), (37, 63), (59, 161))
 
 
 def _vary(preset: DetectorPreset, **changes: object) -> DetectorPreset:
@@ -147,6 +168,7 @@ PRESETS: dict[str, dict[Job, Preset]] = {
         "damage": _vary(
             _DAMAGE, backbone="dinov2", pretrained=True, neck_channels=32, input_px=448, cell_px=224, rate=0.022
         ),
+        "tanker": _vary(_TANKER, stem_channels=16, stage_channels=(32, 64), rate=0.015),
     },
     "paper": {
         "detector": DetectorPreset(
@@ -165,6 +187,9 @@ PRESETS: dict[str, dict[Job, Preset]] = {
             augmentation=Augmentation(zoom=(1, 1), stretch=0, speckle_share=0.3),
         ),
         "damage": _vary(_DAMAGE, backbone="cspdarknet53", batch=4, augmentation=Augmentation(mosaic_share=0.8)),
+        "tanker": _vary(
+            _TANKER, backbone="darknet53", anchors_px=_TANKER_ANCHORS_PX, fit_anchors=False, input_px=416, batch=4
+        ),
     },
     "tiny": {
         "detector": DetectorPreset(
@@ -175,6 +200,7 @@ PRESETS: dict[str, dict[Job, Preset]] = {
         "spotter": ReaderPreset(job="spotter", channels=(8, 16, 16, 24), batch=8),
         "characters": ReaderPreset(job="characters", channels=(8, 16, 24, 32), batch=64),
         "damage": _vary(_DAMAGE, **_TINY, input_px=128, cell_px=64),
+        "tanker": _vary(_TANKER, **_TINY, cell_px=64, rate=0.02),
     },
     "otsu": {"number": _vary(_SHIPPED_NUMBER, preprocess="otsu")},
     "imagenet": {

@@ -21,7 +21,8 @@ _LEAST_RANKED_SCORE = 0.01
 def evaluate(
     folder: Annotated[Path | None, typer.Argument(metavar="[FOLDER]", help="Labelled images, as for `train`.")] = None,
     network: Annotated[
-        Literal["number", "damage"] | None, typer.Option(help="Measure this detector's boxes, instead of lockholes.")
+        Literal["number", "damage", "tanker"] | None,
+        typer.Option(help="Measure this detector's boxes, instead of lockholes."),
     ] = None,
     split: Annotated[
         Literal["train", "val", "test", "all"], typer.Option(help="Which of the folder's images.")
@@ -60,7 +61,7 @@ def evaluate(
 
 def _boxes(
     images: list["LabelledImage"],
-    job: Literal["number", "damage"],
+    job: Literal["number", "damage", "tanker"],
     split: str,
     sheet: Path,
     models: Path | None,
@@ -86,7 +87,7 @@ def _boxes(
         note(f"The model knows {', '.join(finder.labels)}, but not {', '.join(unknown)}: train it on your classes.")
     lines = [
         f"{len(images)} images, {scores.boxes} boxes: mAP50 {scores.map50:.3f}",
-        *(f"  {label:<16}{precision:.3f}" for label, precision in scores.ap50.items()),
+        *(f"  {label:<20}{precision:.3f}" for label, precision in scores.ap50.items()),
         f"From a score of {least_score}: recall {scores.recall:.1%}, precision {scores.precision:.1%}, "
         f"{scores.over_iou_70:.1%} of the found boxes over IoU 0.7",
     ]
@@ -95,6 +96,11 @@ def _boxes(
         from cranepilot.app.survey.comparison import number_figures
 
         for row, text in number_figures(images, [found for _, found in answers], models):
+            emit({"split": split, **row}, text, as_json)
+    if job == "tanker":
+        from cranepilot.app.survey.verdicts import verdict_figures
+
+        for row, text in verdict_figures(images, [found for _, found in answers]):
             emit({"split": split, **row}, text, as_json)
     cases = [
         (image, [own for own in found if own.score >= least_score])

@@ -18,6 +18,10 @@ def synth(
     numbers: Annotated[
         bool, typer.Option("--numbers", help="Container numbers with a truth.jsonl, instead of lockholes.")
     ] = False,
+    tankers: Annotated[bool, typer.Option("--tankers", help="Tanker hook-ups, half of them wrong.")] = False,
+    unseen: Annotated[
+        bool, typer.Option("--unseen", help="For --tankers: a test/ folder, in styles that are kept from training.")
+    ] = False,
     font: Annotated[
         list[Path] | None, typer.Option(metavar="FILE", help="A further typeface for --numbers; repeat it for more.")
     ] = None,
@@ -26,9 +30,15 @@ def synth(
     as_json: Json = False,
 ) -> None:
     """Write labelled images from the simulator."""
-    if (numbers and rig) or (font and not numbers):
-        raise InputError("--rig is for lockholes, and --font for --numbers; leave one out")
-    if numbers:
+    if numbers + tankers + bool(rig) > 1:
+        raise InputError("--rig is for lockholes, and --numbers and --tankers for other images; give only one")
+    if (font and not numbers) or (unseen and not tankers):
+        raise InputError("--font is only for --numbers, and --unseen only for --tankers")
+    if tankers:
+        from cranepilot.sim.synth.tankers import write_tankers
+
+        written = write_tankers(out, count, seed, unseen, jobs)
+    elif numbers:
         from cranepilot.sim.synth.numbers import write_numbers
 
         written = write_numbers(out, count, seed, font or [], jobs)

@@ -15,7 +15,7 @@ def train(
     ],
     out: Annotated[Path, typer.Option(metavar="DIR", help="Gets the ONNX files that --models loads.")],
     network: Annotated[
-        Literal["detector", "rim", "number", "spotter", "characters", "damage"] | None,
+        Literal["detector", "rim", "number", "spotter", "characters", "damage", "tanker"] | None,
         typer.Option(help="Just this one [default: the lockholes' detector and rim, as the labels can teach]."),
     ] = None,
     steps: Annotated[int, typer.Option(min=1, metavar="N", help="Batches for each network.")] = 1500,
@@ -28,6 +28,17 @@ def train(
     ] = None,
     backbone: Annotated[
         Path | None, typer.Option(metavar="FILE", help="The preset's pretrained backbone, instead of downloading it.")
+    ] = None,
+    head: Annotated[
+        Literal["single", "parallel"] | None,
+        typer.Option(help="A detector's head: one 3×3 convolution, or one beside two [default: the preset's]."),
+    ] = None,
+    box_loss: Annotated[
+        Literal["ciou", "squares"] | None, typer.Option(help="How a detector learns its boxes [default: ciou].")
+    ] = None,
+    anchors: Annotated[
+        str | None,
+        typer.Option(metavar="HOW", help="k-means, k-means++, or sizes in pixels: 8x23,10x27,... [default: k-means]."),
     ] = None,
     label: Label = None,
     seed: Seed = 0,
@@ -43,11 +54,12 @@ def train(
     from cranepilot.vision.labels.folder import read_labelled
     from cranepilot.vision.presets import DetectorJob
 
-    sought: DetectorJob = "damage" if network == "damage" else "detector"
+    sought: DetectorJob = network if network in ("damage", "tanker") else "detector"
     if network in ("number", "spotter", "characters"):
         sought = "number"
     sets = [read_labelled(folder, label, note, sought) for folder in folders]
     from cranepilot.app.training import Order, train_networks
 
-    for job, path in train_networks(sets, Order(out, network, steps, start, preset, seed, threads, backbone)):
+    order = Order(out, network, steps, start, preset, seed, threads, backbone, head, box_loss, anchors)
+    for job, path in train_networks(sets, order):
         emit({"network": job, "model": str(path), "steps": steps}, f"Wrote {path}", as_json)

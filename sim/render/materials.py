@@ -24,16 +24,16 @@ class Material:
     casting_shape_m: tuple[float, float, float] = (APERTURE_CHAMFER_M, 0.004, 0.108)  # chamfer, bevel, floor
 
 
-def _linear(hue: float, saturation: float, value: float) -> Floats:
+def linear_colour(hue: float, saturation: float, value: float) -> Floats:
     return np.array([level**2.2 for level in colorsys.hsv_to_rgb(hue % 1, saturation, value)])
 
 
 def _rows(random: np.random.Generator, paint: Floats, rust: Floats, paint_rust: float, worn_rust: float) -> Floats:
     """Rust levels run from 0 (none) to 1 (all over)."""
     uniform = random.uniform
-    repainted = _linear(uniform(), uniform(0, 0.7), uniform(0.15, 0.9))
+    repainted = linear_colour(uniform(), uniform(0, 0.7), uniform(0.15, 0.9))
     worn_paint = repainted if random.random() < 0.2 else paint * uniform(0.6, 1.0)
-    second_rust = rust * uniform(0.35, 1.5) if random.random() < 0.7 else _linear(0.1, 0.1, uniform(0.2, 0.7))
+    second_rust = rust * uniform(0.35, 1.5) if random.random() < 0.7 else linear_colour(0.1, 0.1, uniform(0.2, 0.7))
     throat = uniform(0.3, 0.8)
     return np.array(
         [
@@ -56,8 +56,8 @@ def container_material(look_seed: int) -> Material:
     random = np.random.default_rng(look_seed)
     uniform = random.uniform
     saturation = uniform(0, 0.15) if random.random() < 0.25 else uniform(0.3, 0.85)
-    paint = _linear(uniform(), saturation, uniform(0.25, 0.92))
-    rust = _linear(uniform(0.02, 0.1), uniform(0.15, 0.7), uniform(0.2, 0.58))
+    paint = linear_colour(uniform(), saturation, uniform(0.25, 0.92))
+    rust = linear_colour(uniform(0.02, 0.1), uniform(0.15, 0.7), uniform(0.2, 0.58))
     chamfer_mm = random.choice([1.5, 3.5, 5, 5, 6, 6, 6, 7])
     shape_m = (chamfer_mm / 1000, random.choice([0.001, 0.003, 0.005]), random.choice([0.085, 0.098, 0.108]))
     return Material(
@@ -66,12 +66,12 @@ def container_material(look_seed: int) -> Material:
 
 
 def spreader_material(random: np.random.Generator) -> Material:
-    paint = _linear(random.choice([0.13, 0.13, 0.07, 0.0, 0.6]), 0.9, random.uniform(0.6, 0.95))
-    return Material(_rows(random, paint, _linear(0.07, 0.5, 0.3), random.uniform(0.2, 0.45), 0.7))
+    paint = linear_colour(random.choice([0.13, 0.13, 0.07, 0.0, 0.6]), 0.9, random.uniform(0.6, 0.95))
+    return Material(_rows(random, paint, linear_colour(0.07, 0.5, 0.3), random.uniform(0.2, 0.45), 0.7))
 
 
 def ground_material(random: np.random.Generator) -> Material:
-    concrete = _linear(random.uniform(), random.uniform(0, 0.15), random.uniform(0.05, 0.7))
+    concrete = linear_colour(random.uniform(), random.uniform(0, 0.15), random.uniform(0.05, 0.7))
     rows = _rows(random, concrete, concrete * random.uniform(0.2, 0.8), random.uniform(0.3, 0.55), 0)
     rows[3, :3] = rows[2, :3] * 0.7
     rows[4, 2:] /= 4

@@ -1,24 +1,21 @@
 """Draws the yard through a pinhole, with OpenGL on Mesa's software EGL."""
 
-import os
 from collections.abc import Hashable
 from functools import cache
 from importlib.resources import files
-from typing import Any, NamedTuple
+from typing import Any
 
-import moderngl
 import numpy as np
 
-from cranepilot.core.arrays import Floats, Image
+from cranepilot.core.arrays import Image
 from cranepilot.core.container import (
     APERTURE_LENGTH_M,
     APERTURE_WIDTH_M,
     CASTING_TOP_PLATE_M,
 )
-from cranepilot.core.errors import InputError
-from cranepilot.core.transforms import invert
 from cranepilot.sim.markings import roof_sheet
 from cranepilot.sim.render import meshes
+from cranepilot.sim.render.context import View, shared_context, texture
 from cranepilot.sim.render.lighting import Lighting
 from cranepilot.sim.render.materials import DECAL_SHEETS, Material, decal_texture, noise_texture
 from cranepilot.sim.render.stage import Part, Stage
@@ -26,7 +23,6 @@ from cranepilot.sim.render.stage import Part, Stage
 _MOST_SHADOW_BOXES = 24
 _SHEET_UNIT = 2
 _LIGHT_PAINT = 0.25  # on which a number is black
-_NEAR_M, _FAR_M = 0.05, 200.0
 _CONSTANTS = {
     "MOST_SHADOW_BOXES": _MOST_SHADOW_BOXES,
     "DECAL_SHEETS": float(DECAL_SHEETS),
@@ -38,28 +34,12 @@ _CONSTANTS = {
 }
 
 
-class View(NamedTuple):
-    world_from_camera: Floats
-    edge_rays: Floats  # through the picture's outer corners: [[x0, y0], [x1, y1]]
-    size_px: tuple[int, int]
-    multisample: bool
-
-
 class Renderer:
     """One per process: see `shared_renderer`."""
 
     def __init__(self) -> None:
-        # Windows are tiny, so handing them to Mesa's own threads takes longer than drawing them.
-        os.environ.setdefault("LP_NUM_THREADS", "0")
-        # The same pictures on every machine, whatever its graphics card.
-        os.environ.setdefault("LIBGL_ALWAYS_SOFTWARE", "1")
-        try:
-            self._gl = moderngl.create_context(standalone=True, require=330, **dict[str, Any](backend="egl"))
-        except Exception as error:  # moderngl raises nothing narrower
-            cure = "install Mesa's EGL (on Debian: apt-get install libegl1 libgl1 libgl1-mesa-dri)"
-            raise InputError(f"the simulator cannot draw: {error}; {cure}") from error
-        self._gl.enable(moderngl.DEPTH_TEST | moderngl.CULL_FACE)
-        self._textures = [self._texture(pixels, unit) for unit, pixels in enumerate([noise_texture(), decal_texture()])]
+        self._gl = shared_context()
+        self._textures = [texture(pixels, unit) for unit, pixels in enumerate([noise_texture(), decal_texture()])]
         self._program = cache(self._compile)
         self._sheet: Any = None
         self._vertex_arrays: dict[Hashable, Any] = {}
@@ -69,15 +49,7 @@ class Renderer:
         """The picture, with a fourth channel of no meaning."""
         world_from_camera, edge_rays, size_px, multisample = view
         (x0, y0), (x1, y1) = edge_rays.tolist()
-        depth = (_FAR_M + _NEAR_M) / (_FAR_M - _NEAR_M)
-        clip_from_world = np.array(
-            [
-                [2 / (x1 - x0), 0, -(x1 + x0) / (x1 - x0), 0],
-                [0, 2 / (y1 - y0), -(y1 + y0) / (y1 - y0), 0],
-                [0, 0, depth, -_NEAR_M * (depth + 1)],
-                [0, 0, 1, 0],
-            ]
-        ) @ invert(world_from_camera)
+        clip_from_world = view.clip_from_world()
 
         eye_m = world_from_camera[:3, 3]
         corner_rays = np.array([[x0, y0, 1], [x1, y0, 1], [x0, y1, 1], [x1, y1, 1]]) @ world_from_camera[:3, :3].T
@@ -110,17 +82,10 @@ class Renderer:
         pixels = picture.read(viewport=(0, 0, *size_px), components=4)
         return np.frombuffer(pixels, np.uint8).reshape(size_px[1], size_px[0], 4)
 
-    def _texture(self, pixels: Image, unit: int) -> Any:
-        texture = self._gl.texture((pixels.shape[1], pixels.shape[0]), 4, pixels.tobytes())
-        texture.build_mipmaps()
-        texture.filter = (moderngl.LINEAR_MIPMAP_NEAREST, moderngl.LINEAR)
-        texture.use(unit)
-        return texture
-
     def _paint_number(self, look_seed: int, material: Material) -> None:
         if self._sheet:
             self._sheet.release()
-        self._sheet = self._texture(roof_sheet(look_seed, material.rows[0, :3].mean() > _LIGHT_PAINT), _SHEET_UNIT)
+        self._sheet = texture(roof_sheet(look_seed, material.rows[0, :3].mean() > _LIGHT_PAINT), _SHEET_UNIT)
 
     def _compile(self, shader: str) -> Any:
         numbered = shader == "NUMBERED"  # a body with one sheet of decals to itself

@@ -12,9 +12,10 @@ from cranepilot.core.arrays import Floats, Image
 from cranepilot.core.transforms import rotation_zyx, transform
 from cranepilot.hal.cameras.frame import Window
 from cranepilot.sim.cameras import Exposure
+from cranepilot.sim.render.context import View
 from cranepilot.sim.render.lighting import Lighting, draw_lighting
 from cranepilot.sim.render.materials import ground_material, spreader_material
-from cranepilot.sim.render.renderer import View, shared_renderer
+from cranepilot.sim.render.renderer import shared_renderer
 from cranepilot.sim.render.sensor import MOST_BLUR_MARGIN_PX, Sensor, draw_sensor
 from cranepilot.sim.render.stage import Stage, ground_part
 from cranepilot.sim.scene import Snapshot, Weather

@@ -1,4 +1,4 @@
-"""A folder of labelled images as a set of lockholes, numbers or damage."""
+"""A folder of labelled images as a set of lockholes, numbers, damage or tankers."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -11,7 +11,7 @@ from cranepilot.vision.labels.model import HOLE_LABEL, NUMBER_LABEL, LabelledIma
 from cranepilot.vision.labels.splits import with_splits
 from cranepilot.vision.presets import DetectorJob
 
-_SOUGHT = {"detector": "lockholes", "number": "numbers", "damage": "kinds of damage"}
+_SOUGHT = {"detector": "lockholes", "number": "numbers", "damage": "kinds of damage", "tanker": "parts of a hook-up"}
 _KIND_RANKS = {"box": 0, "rough": 1, "rim": 2}
 
 
@@ -38,7 +38,7 @@ def read_labelled(
         )
         counts = ", ".join(f"{splits.count(split)} {split}" for split in ("train", "val", "test"))
         left_out = f"; {unlabelled} without a label left out" if unlabelled else ""
-        names = " and ".join(map(repr, sorted(classes))) or "absent"
+        names = (", " if len(classes) > 3 else " and ").join(map(repr, sorted(classes))) or "absent"
         tell(f"{folder}: {counts} images{left_out}; {_SOUGHT[job]} are {names}")
     return images
 
@@ -55,7 +55,7 @@ def _classes(classes: set[str], label: str | None, folder: Path, job: DetectorJo
     """Masks number their classes and other formats name them, so a folder with both has one of each."""
     if job != "detector":
         classes = classes - {HOLE_LABEL}
-    if job == "damage" and not label:
+    if job in ("damage", "tanker") and not label:
         return classes
     wanted = (label or (HOLE_LABEL if job == "detector" else NUMBER_LABEL)).casefold()
     numbered = {name for name in classes if name.startswith(MASK_LABEL)}

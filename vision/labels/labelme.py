@@ -45,7 +45,9 @@ def labelme_marks(content: dict[str, Any]) -> Marks:
     return Marks(holes, (content.get("imageWidth"), content.get("imageHeight")))
 
 
-def write_labelme(image: Path, size_px: tuple[int, int], holes: Iterable[Shape], description: str) -> None:
+def write_labelme(image: Path, size_px: tuple[int, int], holes: Iterable[Shape], description: str, **more: Any) -> None:
+    """LabelMe keeps the fields in `more` when it saves the file again."""
+
     def shape(label: str, kind: str, points_px: Any, group: int, **flags: bool) -> dict[str, Any]:
         # LabelMe measures from the top-left pixel's corner.
         points = (np.asarray(points_px, dtype=float) + 0.5).round(3).tolist()
@@ -66,6 +68,7 @@ def write_labelme(image: Path, size_px: tuple[int, int], holes: Iterable[Shape],
         "imageData": None,
         "imageWidth": size_px[0],
         "imageHeight": size_px[1],
+        **more,
     }
     with replacing(image.with_suffix(".json")) as scratch:
         scratch.write_text(json.dumps(content), encoding="utf-8")

@@ -1,4 +1,4 @@
-"""Batches of numbers or damage. A step's batch is always the same, so a stopped run resumes exactly."""
+"""Batches of numbers, damage or tankers. A step's batch is always the same, so a stopped run resumes exactly."""
 
 import math
 

@@ -54,9 +54,13 @@ def detector_loss(heads: Sequence[Tensor], batch: DetectorBatch, preset: Detecto
         weight[where] = counts[box].float()
         total = total + functional.binary_cross_entropy_with_logits(fields[..., SCORE], truth, weight, reduction="sum")
 
-        said, overlap, true = (kept[counts[box]] for kept in (said[:, EXTRAS], overlap, extras[box]))
+        if preset.box_loss == "ciou":
+            errors = 1 - overlap
+        else:
+            errors = torch.cat([(boxes[0] - centres[box]) / stride, (boxes[1] / sizes[box]).log()], 1).square().sum(1)
+        said, overlap, errors, true = (kept[counts[box]] for kept in (said[:, EXTRAS], overlap, errors, extras[box]))
         overlaps.append(overlap)
-        total = total + 2 * (1 - overlap).sum()
+        total = total + 2 * errors.sum()
         if preset.job == "detector":
             total = total + ((said - true).square().sum(1) * true.any(1)).sum()
         elif preset.classes:

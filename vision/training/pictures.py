@@ -1,4 +1,4 @@
-"""Training pictures for numbers and damage: whole photographs or mosaics of four, varied as the preset says."""
+"""Training pictures for numbers, damage and tankers: whole photographs or mosaics of four, varied by the preset."""
 
 import zlib
 from collections import Counter
@@ -13,7 +13,7 @@ from cranepilot.vision.presets import DetectorPreset
 from cranepilot.vision.training.augment import relight, speckle
 from cranepilot.vision.training.samples import Pool
 
-_LEAST_SHOWN, _LEAST_SIDE_PX = 0.35, 2
+_LEAST_SIDE_PX = 2
 
 
 class Pictures:
@@ -83,7 +83,7 @@ class Pictures:
         whole_px = np.hstack([corners_px.min(axis=1), corners_px.max(axis=1)])
         seen_px = whole_px.clip(-0.5, np.tile(cell_px, 2) - 0.5)
         shown = size_of(seen_px).prod(axis=1) / size_of(whole_px).prod(axis=1)
-        counts = (shown > _LEAST_SHOWN) & np.array([not shape.difficult for shape in image.shapes], bool)
+        counts = (shown > changes.least_shown) & np.array([not shape.difficult for shape in image.shapes], bool)
         classes = [preset.classes.index(shape.label) if preset.classes else 0 for shape in image.shapes]
         rows = np.column_stack([centre_of(seen_px), size_of(seen_px), classes, np.zeros(len(shown)), counts])
         return cut, rows[size_of(seen_px).min(axis=1) >= _LEAST_SIDE_PX]

@@ -68,7 +68,7 @@ def train(run: Run, sets: Sequence[Sequence[LabelledImage]], out: Path, report: 
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
     pool, preset = Pool(sets), run.preset
     if isinstance(preset, DetectorPreset):
-        preset = fitted(preset, pool, run.seed, trained=run.start is not None)
+        preset, anchor_ious = fitted(preset, pool, run.seed, trained=run.start is not None)
     elif isinstance(preset, ReaderPreset):
         preset = with_owners(preset, pool.images)
     network, pretrained, frozen = _starting_point(run, preset)
@@ -118,7 +118,8 @@ def train(run: Run, sets: Sequence[Sequence[LabelledImage]], out: Path, report: 
         else ". Without rendered images it cannot tell which way a casting faces"
     )
     anchors = ", ".join(f"{width:g} × {height:g}" for width, height in preset.anchors_px)
-    return f"The detector's anchors are {anchors} px{blind}."
+    compared = ", ".join(f"{name} {iou:.3f}" for name, iou in anchor_ious.items())
+    return f"The detector's anchors are {anchors} px (average IoU: {compared}){blind}."
 
 
 def checkpoint_of(model: Path) -> Path:

@@ -18,9 +18,21 @@ def _output(inputs: int, fields: int) -> nn.Conv2d:
     return output
 
 
-def _head(inputs: int, channels: int, fields: int) -> nn.Sequential:
-    output = _output(channels, fields)
-    return nn.Sequential(darknet(inputs, channels), output)
+class _Parallel(nn.Module):
+    """Half the channels come from one 3 × 3 convolution, and half from two, which see further."""
+
+    def __init__(self, inputs: int, channels: int) -> None:
+        super().__init__()
+        half = channels // 2
+        self.one, self.two = darknet(inputs, channels - half), nn.Sequential(darknet(inputs, half), darknet(half, half))
+
+    def forward(self, features: Tensor) -> Tensor:
+        return torch.cat([self.one(features), self.two(features)], dim=1)
+
+
+def _head(inputs: int, channels: int, preset: DetectorPreset) -> nn.Sequential:
+    output = _output(channels, preset.fields)
+    return nn.Sequential((_Parallel if preset.head == "parallel" else darknet)(inputs, channels), output)
 
 
 class YoloV4Tiny(nn.Module):
@@ -33,8 +45,8 @@ class YoloV4Tiny(nn.Module):
         last = stages[-1]
         self.neck = nn.Sequential(darknet(2 * last, 2 * last), darknet(2 * last, last, kernel=1))
         self.lateral = darknet(last, last // 2, kernel=1)
-        self.fine_head = _head(last + last // 2, last, preset.fields)
-        self.coarse_head = _head(last, 2 * last, preset.fields)
+        self.fine_head = _head(last + last // 2, last, preset)
+        self.coarse_head = _head(last, 2 * last, preset)
 
     def forward(self, images: Tensor) -> tuple[Tensor, Tensor]:
         features = self.stem(images)
@@ -56,7 +68,7 @@ class Yolo(nn.Module):
         inputs, fine = self.backbone.channels, preset.neck_channels
         channels = [fine, 3 * fine // 2, 2 * fine] if light else [given // 2 for given in inputs]
         self.neck = PyramidNeck(inputs, channels, depth=3 if light else 5, panet=partial)
-        self.heads = nn.ModuleList(_head(own, own if light else 2 * own, preset.fields) for own in channels)
+        self.heads = nn.ModuleList(_head(own, own if light else 2 * own, preset) for own in channels)
 
     def forward(self, images: Tensor) -> tuple[Tensor, ...]:
         return tuple(head(own) for head, own in zip(self.heads, self.neck(self.backbone(images)), strict=True))

@@ -1,0 +1,51 @@
+"""Rendered tanker hook-ups with exact labels, and what each one's verdict should be."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+from joblib import Parallel, delayed
+
+from cranepilot.core.arrays import Image
+from cranepilot.core.files import replacing
+from cranepilot.hal.cameras.jpeg import encoded
+from cranepilot.sim.bay.hookups import draw_hookup
+from cranepilot.sim.bay.scene import SIZE_PX, photograph
+from cranepilot.sim.bay.styles import SEEN, UNSEEN
+from cranepilot.sim.scene import WEATHERS
+from cranepilot.vision.inspection.hookup import Order
+from cranepilot.vision.labels.labelme import write_labelme
+
+
+def write_tankers(folder: Path, count: int, seed: int, unseen: bool, jobs: int | None) -> Iterator[int]:
+    """Every other one is wrong. `unseen` writes test images, in styles that no other has. Yields how many are done."""
+    tasks = (delayed(_write)(folder, seed, index, unseen) for index in range(count))
+    for done, _ in enumerate(Parallel(n_jobs=jobs or -1, return_as="generator")(tasks), 1):
+        yield done
+
+
+def _write(folder: Path, seed: int, index: int, unseen: bool) -> None:
+    random = np.random.default_rng([seed, index, unseen])
+    hookup, weather = draw_hookup(random, wrong=index % 2 == 1), WEATHERS[random.integers(len(WEATHERS))]
+    scene = photograph([seed, index, unseen, 1], hookup, UNSEEN if unseen else SEEN, weather)
+    path = folder / ("test" if unseen else "val" if index % 25 == 24 else "train") / f"{seed}-{index:06d}.jpg"
+    with replacing(path) as scratch:
+        scratch.write_bytes(encoded(scene.picture, int(random.integers(70, 93))))
+    truth = {
+        "verdict": "wrong" if hookup.mistake else "correct",
+        "order": hookup.order.compartment_by_arm,
+        "compartments": hookup.compartments,
+        "obstructed": scene.obstructed,
+    }
+    description = f"rendered by cranepilot, {weather}, {hookup.mistake or 'as ordered'}"
+    write_labelme(path, SIZE_PX, scene.shapes, description, hookup=truth)
+
+
+def staged_bay(wrong: bool, seed: int = 0) -> tuple[Order, Image, Image, Image]:
+    """An order; and one camera's view of the empty bay, the parked truck, and the hook-up with nothing in the way."""
+    random = np.random.default_rng([seed, wrong])
+    while True:
+        hookup, key = draw_hookup(random, wrong), [int(random.integers(2**31))]
+        if not (scene := photograph(key, hookup, UNSEEN, "overcast")).obstructed:
+            empty, parked = (photograph(key, hookup, UNSEEN, "overcast", stage) for stage in ("empty", "parked"))
+            return hookup.order, empty.picture, parked.picture, scene.picture

@@ -1,0 +1,166 @@
+"""The verdict on one view of a tanker's hook-up. `wrong` and `correct` each need positive evidence."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from enum import IntEnum
+from itertools import pairwise
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from cranepilot.core.errors import InputError
+from cranepilot.core.settings import Settings
+from cranepilot.vision.detector import Found
+from cranepilot.vision.inspection.ports import Bay, Port, PortKind
+
+Verdict = Literal["correct", "wrong", "unknown"]
+MOST_NUMBER = 99  # of an arm or a compartment
+
+
+class Rules(Settings):
+    """The kind of port that each of the bay's arms belongs on."""
+
+    arms: dict[Annotated[int, Field(ge=0, le=MOST_NUMBER)], PortKind] = Field(
+        default={0: "vapour", 1: "liquid", 2: "liquid"}, min_length=1
+    )
+
+
+@dataclass(frozen=True)
+class Order:
+    compartment_by_arm: Mapping[int, int]
+    compartments: int | None = None  # how many the truck has
+
+
+class Reason(IntEnum):
+    """These codes go on the wire."""
+
+    OK = 0
+    NO_TRUCK = 1
+    # wrong
+    WRONG_KIND_OF_PORT = 10
+    WRONG_COMPARTMENT = 11
+    ARM_NOT_ORDERED = 12
+    NOT_CONNECTED = 13
+    # unknown
+    CONTRADICTION = 20
+    COUPLER_UNCLEAR = 21
+    ARM_NOT_SEEN = 22
+    COMPARTMENT_UNREADABLE = 23
+    IDLE_ARM_NOT_SEEN = 24
+
+
+@dataclass(frozen=True)
+class Judgement:
+    verdict: Verdict
+    reason: Reason
+    text: str
+    ports: tuple[Port, ...] = ()
+    found: tuple[Found, ...] = ()
+
+    @property
+    def connections(self) -> tuple[Port, ...]:
+        return tuple(port for port in self.ports if port.coupled)
+
+
+Finding = tuple[Reason, str]
+
+
+def check_order(order: Order, rules: Rules) -> None:
+    liquid_arms = [arm for arm, kind in rules.arms.items() if kind == "liquid"]
+    most = MOST_NUMBER if order.compartments is None else order.compartments
+    if not order.compartment_by_arm:
+        raise InputError("the order names no arm; give each liquid arm's compartment")
+    if not 1 <= most <= MOST_NUMBER:
+        raise InputError(f"the order gives the truck {most} compartments; give 1 to {MOST_NUMBER}")
+    for arm, compartment in order.compartment_by_arm.items():
+        if arm not in liquid_arms:
+            raise InputError(f"the order names arm {arm}; the liquid arms are {', '.join(map(str, liquid_arms))}")
+        if not 1 <= compartment <= most:
+            raise InputError(f"the order puts arm {arm} on compartment {compartment}; give 1 to {most}")
+        if list(order.compartment_by_arm.values()).count(compartment) > 1:
+            raise InputError(f"the order puts two arms on compartment {compartment}; give each its own")
+
+
+def judge(bay: Bay, rules: Rules, order: Order | None = None) -> Judgement:
+    """With no order, every arm is required. With one, the vapour arms and those that it names."""
+    required = [
+        arm for arm, kind in rules.arms.items() if not order or kind == "vapour" or arm in order.compartment_by_arm
+    ]
+    steps: tuple[tuple[Verdict, Iterator[Finding]], ...] = (
+        ("unknown", _contradictions(bay, rules, order)),
+        ("wrong", _mistakes(bay, rules, order, required)),
+        ("unknown", _doubts(bay, rules, order, required)),
+    )
+    for verdict, findings in steps:
+        for reason, text in findings:
+            return Judgement(verdict, reason, text, bay.ports, bay.found)
+    text = "Every arm is on its port" if order else "Every arm is on its kind of port; no order names the compartments"
+    return Judgement("correct", Reason.OK, text, bay.ports, bay.found)
+
+
+def _contradictions(bay: Bay, rules: Rules, order: Order | None) -> Iterator[Finding]:
+    """Something is misread, so nothing in this view can be trusted."""
+    if not any(port.sure for port in bay.ports):
+        yield Reason.NO_TRUCK, "No tanker's ports are in view"
+    arms = Counter([*(port.arm for port in bay.ports if port.arm is not None), *bay.loose_arms])
+    for arm in (arm for arm, count in arms.items() if count > 1):
+        yield Reason.CONTRADICTION, f"Two couplers read as arm {arm}"
+    # Compartments count up or down the row, with a number for every port between.
+    liquid = [port for port in bay.ports if port.kind == "liquid"]
+    numbered = [(place, port.compartment) for place, port in enumerate(liquid) if port.compartment is not None]
+    rises = [(last - first) / (end - start) for (start, first), (end, last) in pairwise(numbered)]
+    if not (all(rise >= 1 for rise in rises) or all(rise <= -1 for rise in rises)):
+        yield Reason.CONTRADICTION, "The compartments' numbers do not run in order"
+    if order and order.compartments and any(number > order.compartments for _, number in numbered):
+        yield Reason.CONTRADICTION, f"The truck shows more than the order's {order.compartments} compartments"
+
+
+def _mistakes(bay: Bay, rules: Rules, order: Order | None, required: list[int]) -> Iterator[Finding]:
+    wanted = order.compartment_by_arm if order else {}
+    ports = [port for port in bay.ports if port.sure]
+    for port in ports:
+        if port.arm is None:
+            continue
+        if port.arm in rules.arms and rules.arms[port.arm] != port.kind:
+            yield (
+                Reason.WRONG_KIND_OF_PORT,
+                f"Arm {port.arm} is on a {port.kind} port, not a {rules.arms[port.arm]} one",
+            )
+        elif port.arm not in required:
+            yield Reason.ARM_NOT_ORDERED, f"Arm {port.arm} is connected, but not in the {'order' if order else 'rules'}"
+        elif port.arm in wanted and port.compartment not in (None, wanted[port.arm]):
+            yield (
+                Reason.WRONG_COMPARTMENT,
+                f"Arm {port.arm} is on compartment {port.compartment}, not {wanted[port.arm]}",
+            )
+    free, connected = [port for port in ports if not port.coupled], {port.arm for port in bay.ports}
+    vapour = [port for port in bay.ports if port.kind == "vapour"]
+    vapour_free = bool(vapour) and all(port in free for port in vapour)
+    for arm in required:
+        if arm in bay.loose_arms:
+            yield Reason.NOT_CONNECTED, f"Arm {arm} is not connected"
+        elif arm in wanted and any(port.compartment == wanted[arm] for port in free):
+            yield Reason.NOT_CONNECTED, f"Arm {arm} is not on compartment {wanted[arm]}"
+        elif rules.arms[arm] == "vapour" and arm not in connected and vapour_free:
+            yield Reason.NOT_CONNECTED, f"Arm {arm} is not on the vapour port"
+
+
+def _doubts(bay: Bay, rules: Rules, order: Order | None, required: list[int]) -> Iterator[Finding]:
+    connected = {port.arm: port for port in bay.ports if port.coupled}
+    if any(port.coupled and (port.arm is None or not port.sure) for port in bay.ports):
+        yield Reason.COUPLER_UNCLEAR, "A coupler or its number cannot be made out"
+    for arm in required:
+        if arm not in connected:
+            yield Reason.ARM_NOT_SEEN, f"Arm {arm} is not in view"
+        elif order and arm in order.compartment_by_arm and connected[arm].compartment is None:
+            yield Reason.COMPARTMENT_UNREADABLE, f"The number of arm {arm}'s compartment cannot be read"
+    # A liquid port that is taken for the vapour port leaves one vapour port too many.
+    if sum(port.kind == "vapour" for port in bay.ports) > max(1, list(rules.arms.values()).count("vapour")):
+        yield Reason.CONTRADICTION, "More ports look like vapour ports than there are vapour arms"
+    seen = {port.compartment for port in bay.ports if port.sure}
+    all_seen = order and order.compartments and seen >= set(range(1, order.compartments + 1))
+    for arm in rules.arms:
+        if arm not in required and arm not in bay.loose_arms and not all_seen:
+            why = "not every port is in view" if order and order.compartments else "the order omits how many there are"
+            yield Reason.IDLE_ARM_NOT_SEEN, f"Idle arm {arm} could be on a hidden port: {why}"
