@@ -3,6 +3,7 @@
 import heapq
 from collections import Counter
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -141,15 +142,14 @@ def _lockholes(images: list["LabelledImage"], split: str, sheet: Path, models: P
 
 def _simulated(rig: str, views: int, seed: int, models: Path | None, as_json: bool) -> None:
     import numpy as np
-    from joblib import Parallel, delayed
 
+    from cranepilot.core.processes import in_processes
     from cranepilot.sim.synth.views import HEIGHT_BANDS_M, measure_view
     from cranepilot.vision.rig import load_rig
 
     cameras, results = load_rig(rig), []
-    tasks = (delayed(measure_view)(cameras, models, seed, index) for index in range(views))
     with progress("Measuring", views) as report:
-        for result in Parallel(n_jobs=-1, return_as="generator")(tasks):
+        for result in in_processes(partial(measure_view, cameras, models, seed), range(views), None):
             results.append(result)
             report(len(results), "")
     for band, (low_m, high_m) in enumerate(HEIGHT_BANDS_M):

@@ -1,49 +1,19 @@
 """Where moves run: on this computer's cores, or on a Dask cluster. Both yield them as they finish."""
 
-import os
-import signal
-import threading
-import time
-import warnings
 from collections.abc import Generator, Sequence
 
-from joblib import Parallel, cpu_count, delayed
-from joblib.externals.loky import BrokenProcessPool
+from joblib import cpu_count
 
 from cranepilot.core.errors import InputError
+from cranepilot.core.processes import WORKER_DIED, in_processes
 from cranepilot.sim.campaign.campaign import Campaign
 from cranepilot.sim.move import MoveResult
 
-_DIED = "a worker process died; if memory ran out, run fewer at once, or else look for a crash in native code"
 _CONNECT_S, _FIRST_WORKER_S = 10, 120
 
 
 def on_this_computer(campaign: Campaign, seeds: Sequence[int], jobs: int | None) -> Generator[MoveResult]:
-    parallel = Parallel(
-        n_jobs=min(jobs or cpu_count(), len(seeds)),
-        return_as="generator_unordered",
-        batch_size=1,
-        initializer=_follow,
-        initargs=(os.getpid(),),
-    )
-    try:
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "[0-9]+ tasks", module="joblib")  # it warns of stopping early
-            yield from parallel(delayed(campaign.run)(seed) for seed in seeds)
-    except BrokenProcessPool as error:
-        raise InputError(_DIED) from error
-
-
-def _follow(parent: int) -> None:
-    """A worker leaves Ctrl-C to its parent, and ends when the parent does, even if that is killed outright."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-
-    def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.5)
-        os._exit(1)
-
-    threading.Thread(target=watch, daemon=True).start()
+    return in_processes(campaign.run, seeds, min(jobs or cpu_count(), len(seeds)), ordered=False)
 
 
 def on_cluster(campaign: Campaign, seeds: Sequence[int], scheduler: str) -> Generator[MoveResult]:
@@ -64,7 +34,7 @@ def on_cluster(campaign: Campaign, seeds: Sequence[int], scheduler: str) -> Gene
             for future in as_completed(futures, loop=client.loop):  # type: ignore[no-untyped-call]
                 yield future.result()
         except KilledWorker as error:
-            raise InputError(_DIED) from error
+            raise InputError(WORKER_DIED) from error
         except (OSError, ImportError) as error:
             cure = "check that the cluster has workers, each with cranepilot installed"
             raise InputError(f"--scheduler {scheduler}: {error}; {cure}") from error

@@ -3,15 +3,16 @@
 import math
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
-from joblib import Parallel, delayed
 from numpy.typing import NDArray
 
 from cranepilot.core.arrays import Floats, Image
 from cranepilot.core.container import APERTURE_LENGTH_M
 from cranepilot.core.files import replacing
+from cranepilot.core.processes import in_processes
 from cranepilot.core.transforms import apply, invert, looking_at, rotation_zyx, transform
 from cranepilot.hal.cameras.frame import Window, whole
 from cranepilot.hal.cameras.jpeg import encoded
@@ -32,13 +33,17 @@ _LEAST_VISIBLE_SHARE = 0.55
 
 def write_samples(folder: Path, count: int, seed: int, rig: Rig | None, jobs: int | None) -> Iterator[int]:
     """In parallel, on every core by default. Yields how many are written."""
-    tasks = (delayed(write_sample)(folder, seed, index, rig) for index in range(count))
-    for done, _ in enumerate(Parallel(n_jobs=jobs or -1, return_as="generator")(tasks), 1):
-        yield done
+    for index, sample in enumerate(in_processes(partial(_sample, seed, rig=rig), range(count), jobs)):
+        _save(folder, seed, index, *sample)
+        yield index + 1
 
 
 def write_sample(folder: Path, seed: int, index: int, rig: Rig | None) -> None:
     """One image and its label. With a rig it is a whole frame of one of its cameras; without, a tile from any view."""
+    _save(folder, seed, index, *_sample(seed, index, rig))
+
+
+def _sample(seed: int, index: int, rig: Rig | None) -> tuple[bytes, tuple[int, int], list[Shape], Weather]:
     random = np.random.default_rng([seed, index])
     studio = Studio(int(random.integers(2**63)), _WEATHERS[index % len(_WEATHERS)], multisample=True)
     if rig is None:
@@ -47,10 +52,16 @@ def write_sample(folder: Path, seed: int, index: int, rig: Rig | None) -> None:
         snapshot = draw_snapshot(random, int(random.choice([20, 40])), _log_uniform(random, 0.2, 4))
         frame = studio.frame(list(rig.values())[random.integers(len(rig))], snapshot, 0)
         picture, holes = frame.read(whole(frame)), true_holes(frame, whole(frame))
+    return encoded(picture, 96), (picture.shape[1], picture.shape[0]), holes, studio.weather
+
+
+def _save(
+    folder: Path, seed: int, index: int, jpeg: bytes, size_px: tuple[int, int], holes: list[Shape], weather: Weather
+) -> None:
     path = folder / ("val" if index % 25 == 24 else "train") / f"{seed}-{index:06d}.jpg"
     with replacing(path) as scratch:
-        scratch.write_bytes(encoded(picture, 96))
-    write_labelme(path, (picture.shape[1], picture.shape[0]), holes, f"rendered by cranepilot, {studio.weather}")
+        scratch.write_bytes(jpeg)
+    write_labelme(path, size_px, holes, f"rendered by cranepilot, {weather}")
 
 
 def true_holes(frame: RenderedFrame, window: Window, step: int = 1) -> list[Shape]:

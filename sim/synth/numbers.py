@@ -4,15 +4,16 @@ import json
 import string
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import cv2
 import numpy as np
-from joblib import Parallel, delayed
 
 from cranepilot.core.arrays import Floats, Image
 from cranepilot.core.errors import InputError
 from cranepilot.core.files import read_text, replacing
+from cranepilot.core.processes import in_processes
 from cranepilot.hal.cameras.files import write_image
 from cranepilot.sim.synth.lettering import (
     BOX_PER_GLYPH,
@@ -46,19 +47,19 @@ def write_numbers(folder: Path, count: int, seed: int, fonts: Sequence[Path], jo
         raise InputError(f"{manifest}: it holds other labels, which would be lost; choose another folder")
     for font in fonts:
         glyph("8", 8, Lettering(font))
-    tasks = (delayed(_write)(folder, seed, index, fonts) for index in range(count))
+    samples = in_processes(partial(_sample, seed, fonts), range(count), jobs)
     with replacing(manifest) as scratch, scratch.open("w") as truth:
-        for done, row in enumerate(Parallel(n_jobs=jobs or -1, return_as="generator")(tasks), 1):
+        for done, (picture, row) in enumerate(samples, 1):
+            write_image(folder / str(row["image"]), picture)
             print(json.dumps(row), file=truth)
             yield done
 
 
-def _write(folder: Path, seed: int, index: int, fonts: Sequence[Path]) -> dict[str, object]:
+def _sample(seed: int, fonts: Sequence[Path], index: int) -> tuple[Image, dict[str, object]]:
     random = np.random.default_rng([seed, index])
     number, name = random_number(random), f"{seed}-{index:06d}.jpg"
     picture, characters_px = photograph(number, random, fonts)
-    write_image(folder / name, picture)
-    return {
+    return picture, {
         "image": name,
         "split": "val" if index % 25 == 24 else "train",
         "number": number,
