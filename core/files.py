@@ -13,12 +13,21 @@ from cranepilot.core.errors import InputError
 
 
 def read_bytes(path: Path, limit_mb: int) -> bytes:
+    limit = limit_mb * 1_000_000
+    too_large = InputError(
+        f"{path}: the file is larger than the limit of {limit_mb} MB; check that it is the right one"
+    )
     try:
-        if path.stat().st_size > limit_mb * 1_000_000:
-            raise InputError(f"{path}: the file is larger than the limit of {limit_mb} MB")
-        content = path.read_bytes()
+        if path.stat().st_size > limit:
+            raise too_large
+        with path.open("rb") as file:
+            content = file.read(-1 if path.is_file() else limit + 1)  # a pipe states no size, and may never end
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}; check the path") from error
+    except ValueError as error:
+        raise InputError(f"{str(path)!r}: no file can have this name; check the path") from error
+    if len(content) > limit:
+        raise too_large
     return content
 
 
@@ -29,26 +38,27 @@ def read_text(path: Path, limit_mb: int = 1) -> str:
         raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from error
 
 
+def named_in(folder: Path, name: str) -> Path:
+    """A path as a file in that folder gives it, perhaps one that was written on Windows."""
+    return folder / name.replace("\\", "/")
+
+
 def check_writable(outputs: Iterable[Path], inputs: Iterable[Path | str]) -> None:
     """Before a long run, so that its results are not lost at the end."""
     taken = {Path(path).resolve() for path in inputs}
     for path in outputs:
-        if path.resolve() in taken or path.is_dir():
-            raise InputError(f"{path}: it is a folder, or a file that this command already uses; choose another name")
-        taken.add(path.resolve())
-        try:
-            path.parent.mkdir(parents=True, exist_ok=True)
+        with _writing(path):
+            if path.resolve() in taken:
+                raise InputError(f"{path}: it is a file that this command already uses; choose another name")
+            taken.add(path.resolve())
             TemporaryFile(dir=path.parent).close()
-        except OSError as error:
-            raise InputError(f"{path}: cannot write it: {error.strerror}; choose another place") from error
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a scratch path that takes the place of `path` only if the block finishes."""
-    scratch = path.with_name(f".{path.stem}.{os.getpid()}{path.suffix}")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
+    with _writing(path):
+        scratch = path.with_name(f".{path.stem}.{os.getpid()}{path.suffix}")
         try:
             if path.is_file():
                 _create_like(path, scratch)
@@ -56,6 +66,15 @@ def replacing(path: Path) -> Iterator[Path]:
             scratch.replace(path)
         finally:
             scratch.unlink(missing_ok=True)
+
+
+@contextmanager
+def _writing(path: Path) -> Iterator[None]:
+    try:
+        if path.exists() and not path.is_file():  # as root, a file would take the place of /dev/null
+            raise InputError(f"{path}: it is a folder, a device or a pipe; choose another name")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        yield
     except OSError as error:
         raise InputError(f"{path}: cannot write it: {error.strerror}; choose another place") from error
 

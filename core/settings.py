@@ -45,4 +45,6 @@ def read_toml(model: type[Model], path: Path) -> Model:
         content = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{path}: not valid TOML: {error}{syntax_cure(text, str(error))}") from error
+    except (RecursionError, ValueError) as error:
+        raise InputError(f"{path}: a value is nested too deeply or is too long a number; check the file") from error
     return validate(model, content, path)

@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 from cranepilot.core.errors import InputError
@@ -32,3 +34,10 @@ def test_a_replaced_file_stays_as_private_as_it_was(tmp_path):
         assert scratch.stat().st_mode & 0o777 == 0o640
         scratch.write_text("password")
     assert (path.read_text(), path.stat().st_mode & 0o777) == ("password", 0o640)
+
+
+def test_a_pipe_is_not_replaced_by_a_file(tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    with pytest.raises(InputError, match="a device or a pipe"), replacing(pipe) as scratch:
+        scratch.touch()
+    assert pipe.is_fifo()
