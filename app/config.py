@@ -12,6 +12,7 @@ from cranepilot.app.inspecting import InspectionSettings
 from cranepilot.controller.recording.settings import RecordingSettings
 from cranepilot.controller.settings import PilotSettings
 from cranepilot.core.errors import InputError
+from cranepilot.core.files import named_in
 from cranepilot.core.settings import Settings, read_toml
 from cranepilot.hal.cameras.opening import is_recording, source_key
 from cranepilot.hal.cameras.settings import CameraSettings
@@ -32,7 +33,7 @@ class CraneFile(Settings):
     recording: RecordingSettings = Field(default=RecordingSettings(), description="Where moves are kept, and how many")
 
     def rig_file(self, folder: Path) -> Path:
-        return BUILT_IN_RIGS.get(self.rig) or folder / self.rig.replace("\\", "/")
+        return BUILT_IN_RIGS.get(self.rig) or named_in(folder, self.rig)
 
 
 @dataclass(frozen=True)

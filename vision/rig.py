@@ -12,6 +12,7 @@ from pydantic import Field, field_validator, model_validator
 from cranepilot.core.arrays import Floats
 from cranepilot.core.container import HOLE_SPACING_ALONG_M
 from cranepilot.core.errors import InputError
+from cranepilot.core.files import named_in
 from cranepilot.core.settings import Settings, read_toml
 from cranepilot.core.transforms import rotation_zyx, transform
 from cranepilot.vision.lens import Lens
@@ -82,7 +83,7 @@ class _CameraEntry(Settings):
         return RigCamera(self.name, lens, self.mount, transform(self.position_m, self.rotation), *sigmas)
 
     def lens_path(self, rig_file: Path) -> Path:
-        return rig_file.parent / self.intrinsics.replace("\\", "/")
+        return named_in(rig_file.parent, self.intrinsics)
 
     @property
     def rotation(self) -> Floats:

@@ -8,13 +8,13 @@ import numpy as np
 
 from cranepilot.core.arrays import Image
 from cranepilot.core.errors import InputError
-from cranepilot.hal.cameras.files import IMAGE_SUFFIXES, MOST_MEGAPIXELS, list_images
+from cranepilot.hal.cameras.files import IMAGE_SUFFIXES, MOST_MEGAPIXELS, VIDEO_SUFFIXES, list_images
 from cranepilot.hal.cameras.sources.ffmpeg import open_video
 from cranepilot.hal.cameras.sources.source import SourceError
 
-VIDEO_SUFFIXES = {".avi", ".h264", ".m4v", ".mjpeg", ".mkv", ".mov", ".mp4", ".mpg", ".mts", ".ts", ".webm", ".wmv"}
+_FORMATS = "asf,avi,dhav,flv,h264,hevc,matroska,mjpeg,mov,mpeg,mpegts,mxf"
 # Whatever its name says, a file could be a playlist of other files or of addresses on the network.
-_ONLY_ITSELF = {"protocol_whitelist": "file", "format_whitelist": "asf,avi,h264,matroska,mjpeg,mov,mpeg,mpegts"}
+_ONLY_ITSELF = {"protocol_whitelist": "file", "format_whitelist": _FORMATS}
 _UNSTATED_RATE_HZ = 25
 _MOST_MISSING_S = 1.0
 

@@ -17,6 +17,7 @@ from pydantic import (
 from tomlkit.items import Table
 
 from cranepilot.core.errors import InputError
+from cranepilot.core.files import named_in
 from cranepilot.core.settings import read_toml, validate
 from cranepilot.sim.campaign.thresholds import Thresholds, built_in_thresholds
 from cranepilot.sim.ranges import Range, draw, ends
@@ -90,7 +91,7 @@ def load_scenario(name_or_file: str, wind: Range | str | None = None, rig: str |
 
 def _find_rig(rig: str, folder: Path) -> str:
     """A rig file's path is made absolute, since a worker may run in another folder."""
-    path = (folder / rig.replace("\\", "/")).absolute()
+    path = named_in(folder, rig).absolute()
     return str(path) if rig not in BUILT_IN_RIGS and (path.suffix or path.is_file()) else rig
 
 

@@ -137,3 +137,27 @@ def test_a_folders_split_wins_over_a_list_of_bare_names(tmp_path):
         save(tmp_path, f"{place}/1.txt", "0 0.2 0.2 0.2 0.2")
     save(tmp_path, "Validation.txt", "data/obj_Validation_data/1.png")
     assert [image.split for image in read_labelled(tmp_path)] == ["train", "val"]
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"CAF\u00c9.XML": VOC.format("hole"), "VAL.TXT": "caf\u00e9\r\n"},
+        {"val/Caf\u00e9.TXT": "1 0.2 0.2 0.2 0.2", "DATA.YML": "names: [truck, hole]"},
+        {"VAL.JSON": json.dumps(COCO).replace("a.JPG", "caf\u00e9.jpg")},
+        {"val/caf\u00e9_MASK.PNG": None},
+        {
+            "m/a_mask.png": None,
+            "truth.jsonl": '{"image": "x\\\\cafe\u0301.JPG", "mask": "m\\\\a_mask.png", "split": "Val"}',
+        },
+    ],
+)
+def test_names_match_as_they_do_on_windows_and_macos(tmp_path, files):
+    mask = np.zeros((100, 200), np.uint8)
+    mask[10:30, 20:60] = 255
+    save(tmp_path, "x/cafe\u0301.JPG")
+    for name, text in files.items():
+        save(tmp_path, name, text or mask, encoding="utf-8-sig")
+    (image,) = read_labelled(tmp_path)
+    assert (image.path.is_file(), image.split, image.shapes[0].label in ("hole", "mask-255")) == (True, "val", True)
+    assert image.shapes[0].centre_px == pytest.approx([39.5, 19.5])

@@ -7,17 +7,18 @@ from collections.abc import Iterator
 from pathlib import Path, PureWindowsPath
 
 from cranepilot.core.errors import InputError
-from cranepilot.core.files import read_text
-from cranepilot.hal.cameras.files import IMAGE_SUFFIXES, files_under, image_size_px
+from cranepilot.core.files import named_in, read_text
+from cranepilot.hal.cameras.files import IMAGE_SUFFIXES, VIDEO_SUFFIXES, files_under, image_size_px, pictures_among
 from cranepilot.vision.labels import formats
 from cranepilot.vision.labels.formats import MOST_LABEL_MB, Marks, blaming
 from cranepilot.vision.labels.labelme import labelme_marks
-from cranepilot.vision.labels.model import LabelledImage
+from cranepilot.vision.labels.model import LabelledImage, name_key
 from cranepilot.vision.labels.splits import split_named
 from cranepilot.vision.presets import DetectorJob
 
 _MASK_FOLDERS = {"mask", "masks", "segmentationclass"}
-_CLASS_LISTS = ("classes.txt", "obj.names", "data.yaml", "dataset.yaml")
+_MASK_ENDING = re.compile("_mask$", re.IGNORECASE)
+_CLASS_LISTS = ("classes.txt", "obj.names", "data.yaml", "data.yml", "dataset.yaml", "dataset.yml")
 
 
 class LabelFinder:
@@ -26,15 +27,16 @@ class LabelFinder:
         # Pascal VOC keeps pictures of its masks in further folders whose names begin alike.
         self.photographs = [
             path
-            for path in self.files
-            if path.suffix.lower() in IMAGE_SUFFIXES
-            and not self._is_mask(path)
+            for path in pictures_among(self.files)
+            if not self._is_mask(path)
             and not any(re.match("segmentation(class|object)", name) for name in self._folders(path))
         ]
         self._by_stem = defaultdict(list)
         for path in self.photographs:
-            self._by_stem[path.stem].append(path)
-        self._class_names = {path: formats.class_names(path) for path in self.files if path.name in _CLASS_LISTS}
+            if path.suffix.lower() not in VIDEO_SUFFIXES:
+                self._by_stem[name_key(path.stem)].append(path)
+        lists = (path for path in self.files if path.name.lower() in _CLASS_LISTS)
+        self._class_names = {path: formats.class_names(path) for path in lists}
 
     def read(self, job: DetectorJob = "detector") -> Iterator[LabelledImage]:
         if (manifest := self._folder / "truth.jsonl").is_file():
@@ -48,14 +50,10 @@ class LabelFinder:
                     yield LabelledImage(image, tuple(marks.shapes), path)
 
     def _marks_by_image(self, path: Path) -> dict[str, Marks]:
-        suffix = path.suffix.lower()
+        suffix, has_image = path.suffix.lower(), name_key(path.stem) in self._by_stem
         if suffix == ".xml":
             return {path.name: formats.voc_marks(path)}
-        if (
-            suffix == ".txt"
-            and path not in self._class_names
-            and (path.stem in self._by_stem or "labels" in self._folders(path))
-        ):
+        if suffix == ".txt" and path not in self._class_names and (has_image or "labels" in self._folders(path)):
             nearest = max(self._class_names, key=lambda other: _nearness(other, path), default=None)
             size_px = image_size_px(self._image(path.name, path))
             return {path.name: formats.yolo_marks(path, size_px, self._class_names[nearest] if nearest else {})}
@@ -63,23 +61,24 @@ class LabelFinder:
             content = json.loads(read_text(path, MOST_LABEL_MB))
             if "annotations" in content:
                 return formats.coco_marks(content, path)
-            if "shapes" in content or path.stem in self._by_stem:
+            if "shapes" in content or has_image:
                 return {path.name: labelme_marks(content)}
         if suffix in IMAGE_SUFFIXES and self._is_mask(path):
-            return {path.stem.removesuffix("_mask") + suffix: formats.mask_marks(path)}
+            return {_MASK_ENDING.sub("", path.stem) + suffix: formats.mask_marks(path)}
         return {}
 
     def _folders(self, path: Path) -> set[str]:
         return {part.lower() for part in path.relative_to(self._folder).parent.parts}
 
     def _is_mask(self, path: Path) -> bool:
-        return path.stem.endswith("_mask") or bool(self._folders(path) & _MASK_FOLDERS)
+        return bool(_MASK_ENDING.search(path.stem) or self._folders(path) & _MASK_FOLDERS)
 
     def _image(self, name: str, source: Path) -> Path:
         """Of the images with that stem, the one whose folders have most in common with the label's."""
         named = PureWindowsPath(name)
-        if not (candidates := self._by_stem.get(named.stem)):
+        if not (candidates := self._by_stem.get(name_key(named.stem))):
             raise InputError(f"{source}: its image {named.stem!r} is not in {self._folder}; add it or remove the label")
+        candidates = [path for path in candidates if path.stem == named.stem] or candidates
         clues = {*source.parent.parts, *named.parent.parts, *re.split(r"[_.]", source.name)}
         shared = [
             (len(clues & set(path.parent.parts)), path.parent == source.parent, path.name == named.name)
@@ -96,9 +95,10 @@ def _nearness(class_list: Path, label: Path) -> tuple[bool, int]:
 
 
 def _manifest(path: Path, job: DetectorJob) -> Iterator[LabelledImage]:
-    for number, line in enumerate(read_text(path, MOST_LABEL_MB).splitlines(), 1):
+    for number, line in enumerate(read_text(path, MOST_LABEL_MB).split("\n"), 1):
         if line.strip():
             with blaming(f"{path}, line {number}"):
                 row = json.loads(line)
                 shapes = tuple(formats.manifest_shapes(row, path.parent, job))
-                yield LabelledImage(path.parent / row["image"], shapes, path, split_named(row.get("split", "")))
+                image = named_in(path.parent, row["image"])
+                yield LabelledImage(image, shapes, path, split_named(row.get("split") or ""))

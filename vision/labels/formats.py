@@ -15,13 +15,14 @@ import yaml
 from cranepilot.core.arrays import Floats
 from cranepilot.core.container import HOLE_SPACING_ACROSS_M, aperture_outline_m
 from cranepilot.core.errors import InputError
-from cranepilot.core.files import read_bytes, read_text, replacing
+from cranepilot.core.files import named_in, read_bytes, read_text, replacing
 from cranepilot.hal.cameras.files import read_image, read_values
 from cranepilot.vision.boxes import size_of
 from cranepilot.vision.labels.model import NUMBER_LABEL, Marking, Shape, boxed_shape
 from cranepilot.vision.presets import DetectorJob
 
 MOST_LABEL_MB = 500
+_MOST_MB_FOR_ONE_IMAGE = 10
 MASK_LABEL = "mask-"
 _SMALLEST_MASK_PX2 = 20
 _MOST_MASK_CLASSES = 12
@@ -38,7 +39,8 @@ def blaming(place: Path | str) -> Iterator[None]:
     except (
         ValueError,
         TypeError,
-        IndexError,
+        LookupError,
+        RecursionError,
         AttributeError,
         OverflowError,
         ElementTree.ParseError,
@@ -74,7 +76,7 @@ def outlined_shape(points_px: Floats, label: str, difficult: bool = False) -> Sh
 
 
 def voc_marks(path: Path) -> Marks:
-    root = ElementTree.fromstring(read_bytes(path, MOST_LABEL_MB))
+    root = ElementTree.fromstring(read_bytes(path, _MOST_MB_FOR_ONE_IMAGE))
     if root.tag != "annotation":
         raise InputError(f"{path}: not Pascal VOC; export the labels as VOC, YOLO or COCO, or move this file away")
     shapes = []
@@ -89,14 +91,14 @@ def class_names(path: Path) -> dict[int, str]:
     """YOLO's classes: one name a line, or the `names` of a data.yaml."""
     with blaming(path):
         text = read_text(path)
-        names = yaml.safe_load(text)["names"] if path.suffix == ".yaml" else text.splitlines()
+        names = yaml.safe_load(text)["names"] if path.suffix.lower() in (".yaml", ".yml") else text.splitlines()
         numbered = names.items() if isinstance(names, dict) else enumerate(names)
         return {int(index): str(name).strip() for index, name in numbered}
 
 
 def yolo_marks(path: Path, size_px: tuple[int, int], names: dict[int, str]) -> Marks:
     shapes = []
-    for number, line in enumerate(read_text(path, MOST_LABEL_MB).splitlines(), 1):
+    for number, line in enumerate(read_text(path, _MOST_MB_FOR_ONE_IMAGE).splitlines(), 1):
         if not (fields := line.split()):
             continue
         with blaming(f"{path}, line {number}"):
@@ -165,7 +167,7 @@ def manifest_shapes(row: dict[str, Any], folder: Path, job: DetectorJob) -> list
             return [replace(shape, marking=marking) for shape in shapes]
         return shapes
     if "mask" in row:
-        return mask_marks(folder / row["mask"]).shapes
+        return mask_marks(named_in(folder, row["mask"])).shapes
     if not row.get("holes_px"):
         return []
     first, second = np.array(row["holes_px"], dtype=float)
@@ -182,7 +184,7 @@ def write_voc(image: Path, size_px: tuple[int, int], shapes: Iterable[Shape], de
         return element
 
     root = ElementTree.Element("annotation")
-    ElementTree.SubElement(root, "filename").text = image.name
+    ElementTree.SubElement(root, "filename").text = image.name.encode(errors="replace").decode()
     add(root, "source", database=description)
     add(root, "size", width=size_px[0], height=size_px[1], depth=3)
     for shape in shapes:

@@ -1,6 +1,7 @@
 """What a labelled image is, whatever tool made it."""
 
 import re
+import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -13,6 +14,11 @@ from cranepilot.vision.boxes import bounds, centre_of, fills, size_of
 
 Split = Literal["train", "val", "test"]
 HOLE_LABEL, NUMBER_LABEL = "lockhole", "number"
+
+
+def name_key(name: str) -> str:
+    """Windows and macOS take a name in either case, and macOS stores an accent apart from its letter."""
+    return unicodedata.normalize("NFC", name).casefold()
 
 
 @dataclass(frozen=True, eq=False)

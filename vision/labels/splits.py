@@ -8,7 +8,7 @@ from pathlib import Path, PureWindowsPath
 
 from cranepilot.core.files import read_text
 from cranepilot.vision.labels.formats import MOST_LABEL_MB
-from cranepilot.vision.labels.model import LabelledImage, Split
+from cranepilot.vision.labels.model import LabelledImage, Split, name_key
 
 _SPLITS: dict[str, Split] = {"train": "train", "training": "train", "test": "test", "testing": "test"}
 _SPLITS |= {"val": "val", "valid": "val", "validation": "val"}
@@ -22,18 +22,19 @@ def split_named(name: str) -> Split | None:
 def with_splits(images: list[LabelledImage], folder: Path, files: Iterable[Path]) -> list[LabelledImage]:
     """The split that a label, a folder's name or a list gives; and 7:2:1 for the images that are left."""
     listed = {
-        PureWindowsPath(line.strip()).name: split
+        name_key(PureWindowsPath(line.strip()).name): split
         for path in files
-        if path.suffix == ".txt" and (split := split_named(path.stem))
+        if path.suffix.lower() == ".txt" and (split := split_named(path.stem))
         for line in read_text(path, MOST_LABEL_MB).splitlines()
     }
 
     def given(image: LabelledImage) -> Split | None:
         paths = (path for path in (image.path, image.source) if path.is_relative_to(folder))
         places = [part for path in paths for part in path.relative_to(folder).parent.parts]
-        if image.source.suffix == ".json" and image.source.stem != image.path.stem:  # instances_val2017.json
+        stem, name = name_key(image.path.stem), name_key(image.path.name)
+        if image.source.suffix.lower() == ".json" and name_key(image.source.stem) != stem:  # instances_val2017.json
             places += re.split(r"[_.-]", image.source.stem)
-        clues = [image.split, *map(split_named, places), listed.get(image.path.stem), listed.get(image.path.name)]
+        clues = [image.split, *map(split_named, places), listed.get(stem), listed.get(name)]
         return next(filter(None, clues), None)
 
     images = [replace(image, split=given(image)) for image in images]
