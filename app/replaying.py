@@ -14,6 +14,7 @@ from cranepilot.controller.recording.replay import check
 from cranepilot.controller.settings import PilotSettings
 from cranepilot.core.errors import InputError
 from cranepilot.sim.campaign.user_code import UserCode, UserPlanner
+from cranepilot.vision.device import on_cpu
 from cranepilot.vision.lockholes.networks import Networks
 
 Report = tuple[dict[str, object], str]  # a row, and the same for a person
@@ -49,6 +50,7 @@ def recorded_cab(recording: Recording, facing: Facing | None, port: int) -> HudS
         return HudSettings(facing=facing, cab_slews=hud.get("cab_slews", True), port=port)
 
 
+@on_cpu()
 def checked(
     recording: Recording,
     networks: Networks,

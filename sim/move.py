@@ -45,6 +45,7 @@ from cranepilot.sim.scene import Snapshot, Weather
 from cranepilot.sim.sensors import MakeSensors, Shoot, camera_sensors
 from cranepilot.sim.setup import Setup
 from cranepilot.sim.world import Wire, World
+from cranepilot.vision.device import on_cpu
 
 if TYPE_CHECKING:
     from cranepilot.controller.mounts.watch import RigWatch
@@ -80,6 +81,7 @@ class MoveResult:
     faults_not_begun: tuple[str, ...] = ()  # the move ended before their cue, so it did not test them
 
 
+@on_cpu()
 def run_move(
     scenario: Scenario,
     seed: int,

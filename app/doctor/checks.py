@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from cranepilot.app.config import Config
 from cranepilot.app.doctor.calibration import check_calibration
 from cranepilot.app.doctor.cameras import check_cameras
-from cranepilot.app.doctor.computer import check_disk, check_speed
+from cranepilot.app.doctor.computer import check_device, check_disk, check_speed
 from cranepilot.app.doctor.finding import Finding
 from cranepilot.app.doctor.link import check_link
 from cranepilot.app.doctor.page import check_facing
@@ -21,5 +21,6 @@ def examine(config: Config, seconds: float) -> Iterator[Finding]:
     yield from check_link(seen.link)
     yield from check_calibration(config, seen, networks)
     yield check_facing(config.settings.hud)
+    yield check_device(networks)
     yield check_speed(config, seen, networks)
     yield check_disk(config)

@@ -23,6 +23,11 @@ _TICKS, _HEIGHT_M, _SIZE_FT = 21, 1.5, 40
 _MOST_OF_A_TICK, _MOST_OF_THE_SEARCH, _MOST_OF_THE_CORES = 0.5, 0.5, 0.7
 
 
+def check_device(networks: Networks) -> Finding:
+    why = networks.detector.why_on_cpu or networks.rim.why_on_cpu
+    return judged("networks", "", f"they run on the CPU, as {why}" if why else "they run on the GPU, through CUDA")
+
+
 def check_speed(config: Config, seen: Watch, networks: Networks) -> Finding:
     """On blank pictures, so that every view is tried and the search goes on to whole frames."""
     frames = [StillFrame(np.zeros((*one.lens.size_px[::-1], 3), np.uint8), name) for name, one in config.rig.items()]

@@ -17,6 +17,7 @@ from cranepilot.sim.move import MoveResult, run_move
 from cranepilot.sim.rehearsal import Truth, drive_session
 from cranepilot.sim.scenario import Scenario
 from cranepilot.sim.sensors import MakeSensors
+from cranepilot.vision.device import on_cpu
 from cranepilot.vision.rig import load_rig
 
 
@@ -26,6 +27,7 @@ class Rehearsal:
         self.rig, self._seed, self._make_sensors = load_rig(rig), seed, make_sensors
         self.truth = Truth.draw(self.rig, seed)
 
+    @on_cpu()
     def drive(self, skew: bool, place: OneFile | None, tell: Callable[[str], None]) -> tuple[Checklist, SessionFacts]:
         pilot, setup = self._scenario.pilot, self.truth.setup(self._scenario, self._seed, self.rig, {})
         facts = SessionFacts(delays_s=dict.fromkeys(self.rig, 0.0), skew=skew, rehearsed=True)

@@ -21,6 +21,7 @@ from cranepilot.sim.plc import VirtualPlc
 from cranepilot.sim.ranges import Range
 from cranepilot.sim.scenario import BUILT_IN
 from cranepilot.sim.sensors import camera_sensors, modelled_sensors
+from cranepilot.vision.device import on_cpu
 from cranepilot.vision.rig import load_rig
 
 if TYPE_CHECKING:
@@ -45,6 +46,7 @@ class Campaign:
     faults: Sequence[str] = ()
     scenario: ScenarioFile = field(init=False)
 
+    @on_cpu()
     def __post_init__(self) -> None:
         self.scenario = load_scenario(self.name, self.wind, self.rig)
         faults = (*self.scenario.faults, *map(fault_named, self.faults))

@@ -11,6 +11,7 @@ from cranepilot.sim.cameras import true_rig
 from cranepilot.sim.render.studio import Studio
 from cranepilot.sim.scene import WEATHERS
 from cranepilot.sim.synth.scenes import draw_snapshot
+from cranepilot.vision.device import on_cpu
 from cranepilot.vision.lockholes.align import align_frames
 from cranepilot.vision.lockholes.geometry import PITCH, HoleGeometry
 from cranepilot.vision.lockholes.networks import Networks
@@ -33,6 +34,7 @@ def _networks(models: Path | None) -> Networks:
     return Networks(models)
 
 
+@on_cpu()
 def measure_view(rig: Rig, models: Path | None, seed: int, index: int) -> ViewResult:
     random = np.random.default_rng([seed, index, 1])
     band, size_ft = index % len(HEIGHT_BANDS_M), int(random.choice([20, 40]))

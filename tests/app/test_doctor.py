@@ -88,7 +88,7 @@ def test_new_settings_fail_with_what_is_left_to_do_and_nothing_is_contacted(tmp_
     assert all("still the example's" in found[check] for check in ("camera", "link"))
     assert ("calibrate lens" in found["lens"], "calibrate mount" in found["mount"]) == (True, True)
     assert "set `facing` in [hud]" in found["facing"]
-    assert {one.check for one in findings if one.verdict == "pass"} <= {"speed", "disk"}
+    assert {one.check for one in findings if one.verdict == "pass"} <= {"networks", "speed", "disk"}
     assert "PASSWORD" not in str(findings)
 
 

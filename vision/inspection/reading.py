@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from scipy.special import softmax
 
 from cranepilot.core.arrays import Floats, Image
 from cranepilot.vision.boxes import centre_of, size_of
@@ -23,7 +22,7 @@ from cranepilot.vision.inspection.cuts import (
 )
 from cranepilot.vision.inspection.second_opinion import line_chances
 from cranepilot.vision.presets import ReaderPreset, RecogniserPreset
-from cranepilot.vision.runtime import Network, model_path
+from cranepilot.vision.runtime import Network, model_path, softmax
 
 _LEAST_FIRST_SURENESS, _LEAST_SURENESS = 0.7, 0.85
 _HOPELESS, _LEAST_LEGIBILITY = 0.55, 0.75
