@@ -1,7 +1,7 @@
 # `make demo` and `make test` work on a bare Debian or Ubuntu machine that has Python 3.11 or later.
 PYTHON ?= python3
 BIN := .venv/bin
-LAYERS := app controller core hal sim vision
+LAYERS := api app controller core hal sim vision
 SYSTEM_PACKAGES := libegl1 libgl1 libgl1-mesa-dri python3-venv python3-dev g++
 TEST_PACKAGES := chromium mbpoll
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)

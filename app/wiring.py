@@ -2,15 +2,13 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from importlib.util import find_spec
 from pathlib import Path
 
 from cranepilot.core.errors import InputError
-from cranepilot.hal.cameras.files import read_image
-from cranepilot.hal.cameras.frame import StillFrame
 from cranepilot.vision.lockholes.networks import Networks
-from cranepilot.vision.rig import Rig
 
 # The networks are too small to gain from more.
 _MOST_THREADS = 4
@@ -24,20 +22,16 @@ def inference_threads() -> int:
     return min(cores(), _MOST_THREADS)
 
 
-def load_networks(models: Path | None) -> Networks:
-    return Networks(models, inference_threads())
+def load_networks(models: str | Path | None, threads: int | None = None) -> Networks:
+    """The same ones again, until a model in the folder is replaced."""
+    folder = None if models is None else Path(models).absolute()
+    written_ns = tuple(path.stat().st_mtime_ns for path in folder.glob("*.onnx") if path.exists()) if folder else ()
+    return _networks(folder, threads or inference_threads(), written_ns)
 
 
-def read_frames(rig: Rig, images: Mapping[str, Path]) -> list[StillFrame]:
-    frames = [StillFrame(read_image(path), name) for name, path in images.items()]
-    for frame in frames:
-        if frame.size_px != (calibrated_px := rig[frame.camera].lens.size_px):
-            sizes = (" × ".join(map(str, size_px)) for size_px in (frame.size_px, calibrated_px))
-            cure = "give the camera's own frames, or a lens file for this resolution"
-            raise InputError(
-                f"{images[frame.camera]}: it is {next(sizes)}, but {frame.camera}'s lens is for {next(sizes)}; {cure}"
-            )
-    return frames
+@lru_cache(4)
+def _networks(folder: Path | None, threads: int, _written_ns: tuple[int, ...]) -> Networks:
+    return Networks(folder, threads)
 
 
 def copy_names(paths: Sequence[Path]) -> Iterator[str]:

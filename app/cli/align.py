@@ -1,6 +1,6 @@
 """`cranepilot align`."""
 
-import math
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -18,29 +18,22 @@ def align(
     as_json: Json = False,
 ) -> None:
     """Measure where the container is under the spreader, from one image per camera."""
-    from cranepilot.app.wiring import load_networks, read_frames
-    from cranepilot.vision.lockholes.align import align_frames
-    from cranepilot.vision.lockholes.geometry import HoleGeometry
+    from cranepilot.app import aligning
     from cranepilot.vision.rig import load_rig
 
-    cameras, paths = load_rig(rig), {}
+    paths = {}
     for word in images:
         name, _, path = word.partition("=")
-        if not path or name not in cameras:
-            raise InputError(f"{word}: expected NAME=IMAGE, where NAME is a camera of {rig}: {', '.join(cameras)}")
+        if not path:
+            cameras = ", ".join(load_rig(rig))
+            raise InputError(f"{word}: expected NAME=IMAGE, where NAME is a camera of {rig}: {cameras}")
         if name in paths:
             raise InputError(f"{word}: {name} already has an image; give each camera one")
         paths[name] = Path(path)
-    frames = read_frames(cameras, paths)
-    target = align_frames(HoleGeometry(cameras, int(size)), load_networks(models), frames)
-    if isinstance(target, str):
-        emit({"valid": False, "reason": target}, f"No offset: {target}", as_json)
+    offset = aligning.align(paths, rig=rig, size_ft=int(size), models=models)
+    row = {key: value for key, value in asdict(offset).items() if value != ""}
+    if not offset.valid:
+        emit(row, f"No offset: {offset.reason}", as_json)
         raise typer.Exit(ANSWER_IS_NO)
-
-    x_mm, y_mm, z_mm = (round(1000 * metres, 1) for metres in target.fit.pose[:3].tolist())
-    yaw_deg, sigma_mm = round(math.degrees(target.fit.pose[3]), 4), round(1000 * target.fit.sigma_m, 1)
-    row = {"valid": True, "x_mm": x_mm, "y_mm": y_mm, "z_mm": z_mm, "yaw_deg": yaw_deg, "sigma_mm": sigma_mm}
-    text = f"x {x_mm:+} mm   y {y_mm:+} mm   z {z_mm:+} mm   yaw {yaw_deg:+.3f}°   ± {sigma_mm} mm at the worst corner"
-    if advice := target.fit.doubt:
-        row, text = {**row, "advice": advice}, f"{text}\nAdvisory only: {advice}"
-    emit({**row, "landable": not advice}, text, as_json)
+    text = "x {x_mm:+} mm   y {y_mm:+} mm   z {z_mm:+} mm   yaw {yaw_deg:+.3f}°   ± {sigma_mm} mm at the worst corner"
+    emit(row, text.format_map(row) + f"\nAdvisory only: {offset.advice}" * bool(offset.advice), as_json)

@@ -30,10 +30,10 @@ def number(
 ) -> None:
     """Read ISO 6346 container numbers. A doubtful read is listed as unconfirmed."""
     from cranepilot.app.survey.findings import NumberSurvey
-    from cranepilot.app.wiring import inference_threads
-    from cranepilot.vision.inspection.number import NumberReader
+    from cranepilot.app.survey.inputs import list_inputs
 
-    results = _survey(NumberSurvey(NumberReader(models, inference_threads())), images, rate_hz, csv, report, as_json)
+    paths = list_inputs(images)
+    results = _survey(NumberSurvey(models, paths), paths, rate_hz, csv, report, as_json)
     raise typer.Exit(
         0 if any(own.group == "numbers" for result in results for own in result.findings) else ANSWER_IS_NO
     )
@@ -53,21 +53,18 @@ def damage(
 ) -> None:
     """Box dents, holes and rust."""
     from cranepilot.app.survey.findings import DamageSurvey
-    from cranepilot.app.wiring import inference_threads
-    from cranepilot.vision.inspection.damage import DamageFinder
+    from cranepilot.app.survey.inputs import list_inputs
 
     if min_score is not None and not 0 <= min_score <= 1:
         raise InputError(f"--min-score is {min_score:g}; give a score from 0 to 1")
-    _survey(DamageSurvey(DamageFinder(models, inference_threads()), min_score), images, rate_hz, csv, report, as_json)
+    _survey(DamageSurvey(models, min_score), list_inputs(images), rate_hz, csv, report, as_json)
 
 
 def _survey(
-    survey: "Survey", inputs: list[Path], rate_hz: float, csv: Path | None, report: Path | None, as_json: bool
+    survey: "Survey", paths: list[Path], rate_hz: float, csv: Path | None, report: Path | None, as_json: bool
 ) -> "list[Result]":
     """Exits if a file was unreadable. However it ends, the files that were finished are reported."""
-    from cranepilot.app.survey.findings import survey_file
-    from cranepilot.app.survey.inputs import list_inputs
-    from cranepilot.app.survey.page import write_page
+    from cranepilot.app.survey.findings import survey_files
     from cranepilot.app.survey.tables import json_row, text_line, write_csv
     from cranepilot.core.files import check_writable
 
@@ -77,13 +74,11 @@ def _survey(
     for option, path, suffixes in (("--csv", csv, (".csv", ".txt")), ("--report", report, (".html", ".htm"))):
         if path and path.suffix.lower() not in suffixes:
             raise InputError(f"{path}: the name for {option} should end in {suffixes[0]}")
-    paths = list_inputs(inputs)
     results: list[Result] = []
     check_writable(filter(None, (csv, report)), paths)
     try:
         with progress("Inspecting", len(paths)) as tell:
-            for path in paths:
-                result = survey_file(survey, path, rate_hz, lambda time_s: tell(len(results), f"at {time_s:.0f} s"))
+            for result in survey_files(survey, paths, rate_hz, lambda time_s: tell(len(results), f"at {time_s:.0f} s")):
                 results.append(result)
                 if result.error:
                     complain(InputError(result.error))
@@ -95,6 +90,8 @@ def _survey(
             write_csv(survey, results, csv)
             note(f"Wrote {csv}")
         if report and results:
+            from cranepilot.app.survey.page import write_page
+
             write_page(survey, results, rate_hz, report)
             note(f"Wrote {report}")
     if any(result.error for result in results):

@@ -19,38 +19,18 @@ def locate(
     as_json: Json = False,
 ) -> None:
     """Find lockhole centres in images."""
-    from cranepilot.app.overlay import with_holes
-    from cranepilot.app.wiring import copy_names, load_networks
-    from cranepilot.hal.cameras.files import list_images, read_image, write_image
-    from cranepilot.hal.cameras.frame import StillFrame
-    from cranepilot.vision.lockholes.locate import locate_holes, locate_in_crop
+    from cranepilot.app.locating import locate_files
+    from cranepilot.hal.cameras.files import list_images
 
-    paths, networks = list_images(images), load_networks(models)
-    find = locate_in_crop if crop else locate_holes
-    any_found = any_bad = False
+    paths, any_found, any_bad = list_images(images), False, False
     with progress("Locating", len(paths)) as report:
-        for done, (path, name) in enumerate(zip(paths, copy_names(paths), strict=True), 1):
-            try:
-                image = read_image(path)
-            except InputError as error:
-                any_bad = True
-                unreadable(path, error, as_json)
-                continue
-            holes = find(networks, StillFrame(image))
-            any_found |= bool(holes)
-            if overlay:
-                write_image(overlay / f"{name}.overlay.jpg", with_holes(image, holes))
-            rows = [
-                {
-                    "x_px": round(float(hole.rim.centre_px[0]), 2),
-                    "y_px": round(float(hole.rim.centre_px[1]), 2),
-                    "box_px": [round(edge, 1) for edge in hole.box_px.tolist()],
-                    "score": round(hole.score, 3),
-                    "sigma_px": round(hole.rim.sigma_px, 2),
-                }
-                for hole in holes
-            ]
-            places = ", ".join(f"({row['x_px']}, {row['y_px']}) score {row['score']}" for row in rows)
-            emit({"image": str(path), "holes": rows}, f"{path}: {places or 'no lockholes'}", as_json)
+        for done, (path, holes) in enumerate(zip(paths, locate_files(paths, crop, models, overlay), strict=True), 1):
             report(done, "")
+            if isinstance(holes, InputError):
+                any_bad = True
+                unreadable(path, holes, as_json)
+                continue
+            any_found |= bool(holes)
+            places = ", ".join(f"({hole.x_px}, {hole.y_px}) score {hole.score}" for hole in holes)
+            emit({"image": str(path), "holes": list(map(vars, holes))}, f"{path}: {places or 'no lockholes'}", as_json)
     raise typer.Exit(BAD_INPUT if any_bad else 0 if any_found else ANSWER_IS_NO)

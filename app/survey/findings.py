@@ -1,11 +1,15 @@
 """What each image or video shows, in one form for both kinds of inspection."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
+from itertools import groupby
 from pathlib import Path
 from typing import Protocol
 
 from cranepilot.app.survey.inputs import is_video, video_frames
+from cranepilot.app.threads import in_order, shared_out
+from cranepilot.app.wiring import inference_threads
 from cranepilot.core.arrays import Floats, Image
 from cranepilot.core.errors import InputError
 from cranepilot.hal.cameras.files import read_image
@@ -42,6 +46,7 @@ class Survey(Protocol):
     name_key: str
     video_keys: tuple[str, ...]
     nothing: str
+    at_once: int  # pictures
 
     def in_image(self, image: Image) -> list[Finding]: ...
 
@@ -52,8 +57,9 @@ class NumberSurvey(Survey):
     title, name_key, nothing = "Container numbers", "number", "no number"
     groups, video_keys = ("numbers", "unconfirmed"), ("time_s", "first_s", "last_s", "frames")
 
-    def __init__(self, reader: NumberReader) -> None:
-        self._reader = reader
+    def __init__(self, models: Path | None, paths: Sequence[Path]) -> None:
+        self.at_once, threads = shared_out(inference_threads() if any(map(is_video, paths)) else len(paths))
+        self._reader = NumberReader(models, threads)
 
     def in_image(self, image: Image) -> list[Finding]:
         reading = self._reader.read(image)
@@ -65,8 +71,8 @@ class NumberSurvey(Survey):
 
     def in_video(self, frames: Frames) -> list[Finding]:
         vote = Vote()
-        for time_s, image in frames:
-            vote.add(self._reader.read(image), time_s)
+        for reading, time_s in in_order(lambda frame: (self._reader.read(frame[1]), frame[0]), frames, self.at_once):
+            vote.add(reading, time_s)
         verdict, findings = vote.verdict(), []
         for group in self.groups:
             for own in getattr(verdict, group):
@@ -78,9 +84,10 @@ class NumberSurvey(Survey):
 class DamageSurvey(Survey):
     title, name_key, nothing = "Container damage", "label", "no finding (damage is not ruled out)"
     groups, video_keys = ("damage",), ("time_s",)
+    at_once = 1  # its network is large enough to use the cores, and Ctrl-C would wait for a large picture's thread
 
-    def __init__(self, finder: DamageFinder, min_score: float | None) -> None:
-        self._finder, self._min_score = finder, min_score
+    def __init__(self, models: Path | None, min_score: float | None) -> None:
+        self._finder, self._min_score = DamageFinder(models, inference_threads()), min_score
 
     def in_image(self, image: Image, **in_video: float) -> list[Finding]:
         found = self._finder.find(image, self._min_score)
@@ -90,8 +97,26 @@ class DamageSurvey(Survey):
         return [finding for time_s, image in frames for finding in self.in_image(image, time_s=time_s)]
 
 
-def survey_file(survey: Survey, path: Path, rate_hz: float, reached: Callable[[float], None]) -> Result:
-    """A video that breaks off keeps what was found until then. `reached` hears the time of each of its frames."""
+def survey_files(
+    survey: Survey, paths: Sequence[Path], rate_hz: float, reached: Callable[[float], None]
+) -> Iterator[Result]:
+    """`reached` hears the time of each frame of a video."""
+    for are_videos, alike in groupby(paths, is_video):
+        if are_videos:
+            yield from (_survey_video(survey, path, rate_hz, reached) for path in alike)
+        else:
+            yield from in_order(partial(_survey_image, survey), alike, survey.at_once)
+
+
+def _survey_image(survey: Survey, path: Path) -> Result:
+    try:
+        return Result(path, survey.in_image(read_image(path)))
+    except InputError as error:
+        return Result(path, [], str(error))
+
+
+def _survey_video(survey: Survey, path: Path, rate_hz: float, reached: Callable[[float], None]) -> Result:
+    """One that breaks off keeps what was found until then."""
     faults = []
 
     def sound_frames() -> Frames:
@@ -102,9 +127,4 @@ def survey_file(survey: Survey, path: Path, rate_hz: float, reached: Callable[[f
         except InputError as error:
             faults.append(str(error))
 
-    if is_video(path):
-        return Result(path, survey.in_video(sound_frames()), *faults)
-    try:
-        return Result(path, survey.in_image(read_image(path)))
-    except InputError as error:
-        return Result(path, [], str(error))
+    return Result(path, survey.in_video(sound_frames()), *faults)

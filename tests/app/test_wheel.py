@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[2]
-LAYERS = ("app", "controller", "core", "hal", "sim", "vision")
+LAYERS = ("api", "app", "controller", "core", "hal", "sim", "vision")
 LAND_WITHOUT_TORCH = """
 import sys
 sys.path.insert(0, sys.argv[1])

@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 
-from cranepilot.app.wiring import read_frames
+from cranepilot.app.pictures import read_frames
 from cranepilot.vision.evaluate import evaluate_image, summarise
 from cranepilot.vision.labels.folder import read_labelled
 from cranepilot.vision.lockholes.align import align_frames
