@@ -1,79 +1,129 @@
 """Links over any python-can interface."""
 
 import logging
-from collections.abc import Mapping, Sequence
+import time
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
+from itertools import islice
 from typing import Any
 
 import can
 
+from cranepilot.hal.flood import Allowance
 from cranepilot.hal.links.link import Packet
 from cranepilot.hal.links.slcan import SlcanBus
 from cranepilot.hal.links.wire import Wire
 
-# A babbling node must not keep the loop from its tick.
+MOST_FRAMES_PER_S = 10_000  # a full 1 Mbit/s bus carries 9,009 frames of 8 bytes
 _MOST_FRAMES_PER_RECEIVE = 2000
-_BUS_OFF = 0x40  # in the identifier of SocketCAN's error frames; its `bus.state` never tells
+_LONGEST_RECEIVE_S = 0.01  # some drivers wait whatever the time-out, and so never run empty on a live bus
+# In the identifier of SocketCAN's error frames. Its `bus.state` never tells.
+_LOST_ARBITRATION, _BUS_OFF, _RESTARTED = 0x02, 0x40, 0x100
+_CHECK = "check the cable, its terminators and the bit rate"
+_OFF = f"the adapter is bus-off; {_CHECK}, and set restart-ms with `ip link`"
 _QUIET = logging.NullHandler()
 
 
 class CanWire(Wire):
-    def __init__(self, bus: can.BusABC, socketcan: bool = False) -> None:
-        self._bus, self._socketcan = bus, socketcan
+    """It passes on our own kind of cycle too, which a monitor wants to see, but no other node's frames."""
+
+    def __init__(
+        self,
+        bus: can.BusABC,
+        ours: Collection[int],
+        theirs: Collection[int],
+        socketcan: bool = False,
+        allowance: Allowance | None = None,
+    ) -> None:
+        self._bus, self._theirs, self._socketcan, self._allowance = bus, theirs, socketcan, allowance
+        self._ids, self._seal_id = {*ours, *theirs}, max(theirs)
+        self._off = False  # which is reported only once
 
     def send(self, packets: Sequence[Packet]) -> None:
-        frames = [can.Message(arbitration_id=id_, data=data, is_extended_id=False) for id_, data in packets]
         if isinstance(self._bus, SlcanBus):
-            self._bus.send_together(frames)
+            self._bus.send_together(list(map(_frame, packets)))
             return
-        try:
-            for frame in frames:
-                self._bus.send(frame, timeout=0)
-        except can.CanOperationError as error:
-            # A full queue is no reason to stop listening. A lost adapter fails in `receive` too.
-            self.complain(f"cannot send ({error}); check the cable, the bit rate and that another node is on")
-            with suppress(NotImplementedError):
-                self._bus.flush_tx_buffer()
+        # A full queue is left alone: `flush_tx_buffer` waits for ever on IXXAT, and sends a frame of its own on Vector.
+        for packet in packets:
+            try:
+                self._bus.send(_frame(packet), timeout=0)
+            except can.CanError as error:  # a lost adapter fails in `receive` too
+                cure = "check the cable, the bit rate and that another node is on"
+                self.complain(_OFF if self._off else f"cannot send ({error}); {cure}")
 
     def receive(self, wait_s: float) -> list[Packet]:
-        packets = []
-        for count in range(_MOST_FRAMES_PER_RECEIVE):
-            if (frame := self._bus.recv(timeout=0 if count else wait_s)) is None:
-                break
+        packets: list[Packet] = []
+        frame, until_s = self._bus.recv(wait_s), time.monotonic() + _LONGEST_RECEIVE_S
+        while frame is not None:
+            if self._allowance:
+                self._allowance.spend()
             if frame.is_error_frame:
-                off = self._socketcan and frame.arbitration_id & _BUS_OFF
-                trouble = "the adapter is bus-off" if off else "the adapter reports bus errors"
-                self.complain(f"{trouble}; check the cable, its terminators and the bit rate")
-            elif not (frame.is_remote_frame or frame.is_extended_id):
+                self._note_error(frame.arbitration_id)
+            elif _is_plain(frame) and frame.arbitration_id in self._ids:
                 packets.append(Packet(frame.arbitration_id, bytes(frame.data)))
+                self._off &= frame.arbitration_id not in self._theirs
+            if (wait_s and frame.arbitration_id == self._seal_id) or time.monotonic() > until_s:
+                break
+            frame = self._bus.recv(0)
+        if isinstance(self._bus, SlcanBus) and self._bus.was_refused():
+            self.complain(f"the adapter refuses to send; {_CHECK}")
         return packets
 
     def close(self) -> None:
         self._bus.shutdown()
 
+    def is_from_peer(self, packet: Packet) -> bool:
+        """`is_rx` cannot tell: gs_usb clears it on its echoes, and SocketCAN on all that this computer sends."""
+        return packet.id in self._theirs
 
-def open_can(interface: str, channel: str, bitrate: int, options: Mapping[str, Any]) -> CanWire:
+    def silence(self, peer: str) -> str:
+        return _OFF if self._off else super().silence(peer)
+
+    def _note_error(self, classes: int) -> None:
+        if self._socketcan:
+            self._off = bool(classes & _BUS_OFF) or (self._off and not classes & _RESTARTED)
+            if not classes & ~(_LOST_ARBITRATION | _RESTARTED):
+                return
+        self.complain(_OFF if self._off else f"the adapter reports bus errors; {_CHECK}")
+
+
+def open_can(
+    interface: str, channel: str, options: Mapping[str, Any], ours: Collection[int], theirs: Collection[int]
+) -> CanWire:
     # python-can logs a second, misleading message for each bus that fails to open.
     logging.getLogger("can").addHandler(_QUIET)
-    arguments = {"bitrate": bitrate, **options}
     if interface == "slcan":
-        return CanWire(SlcanBus(channel, **arguments))
-    bus = can.Bus(int(channel) if channel.isdecimal() else channel, interface, ignore_config=True, **arguments)
-    return CanWire(bus, socketcan=interface == "socketcan")
+        bus: can.BusABC = SlcanBus(channel, **options)
+    else:
+        bus = can.Bus(int(channel) if channel.isdecimal() else channel, interface, ignore_config=True, **options)
+    if socketcan := interface == "socketcan":  # the kernel then spares us the rest of a shared bus
+        bus.set_filters([{"can_id": id_, "can_mask": 0x7FF, "extended": False} for id_ in (*ours, *theirs)])
+    return CanWire(bus, ours, theirs, socketcan, Allowance(MOST_FRAMES_PER_S, "frames"))
 
 
 class CanLink:
     """A link with no threads, over a bus that the caller opens and closes. A bus error is silence."""
 
     def __init__(self, bus: can.BusABC) -> None:
-        self._wire = CanWire(bus)
+        self._bus = bus
 
     def send(self, packets: Sequence[Packet]) -> None:
-        with suppress(can.CanError):
-            self._wire.send(packets)
+        for packet in packets:
+            with suppress(can.CanError):
+                self._bus.send(_frame(packet), timeout=0)
 
     def receive(self) -> list[Packet]:
+        frames = islice(iter(partial(self._bus.recv, 0), None), _MOST_FRAMES_PER_RECEIVE)
         try:
-            return self._wire.receive(0)
+            return [Packet(frame.arbitration_id, bytes(frame.data)) for frame in frames if _is_plain(frame)]
         except can.CanError:
             return []
+
+
+def _frame(packet: Packet) -> can.Message:
+    return can.Message(arbitration_id=packet.id, data=packet.data, is_extended_id=False)
+
+
+def _is_plain(frame: can.Message) -> bool:
+    return not (frame.is_error_frame or frame.is_remote_frame or frame.is_extended_id)

@@ -11,6 +11,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from cranepilot.core.errors import InputError
+from cranepilot.hal.flood import FLOOD_PAUSE_S, FloodError
 from cranepilot.hal.links.link import Packet
 from cranepilot.hal.links.wire import Wire
 
@@ -18,9 +19,9 @@ _WAIT_S = 0.025  # longer than a USB serial adapter holds bytes back
 _REOPEN_S = 0.2
 _CLOSE_S = 2.0
 _COMPLAINT_S = 2.0
-_MOST_PACKETS = 2000
+MOST_PACKETS = 256  # kept for one `receive`, the newest
 _MOST_SENDS = 64
-_MOST_DISCARDS = 100  # a babbling node never lets the wire run empty
+_LONGEST_DISCARD_S = 0.25  # a babbling node never lets the wire run empty
 _CURES = {
     errno.ENOENT: "check device, and that the adapter is plugged in",
     errno.ENODEV: "check device, and that the adapter is plugged in",
@@ -44,7 +45,7 @@ class LiveLink:
     ) -> None:
         self.name = name
         self._open_wire, self._peer, self._timeout_s = open_wire, peer, timeout_s
-        self._inbox: deque[tuple[float, Packet]] = deque(maxlen=_MOST_PACKETS)
+        self._inbox: deque[tuple[float, Packet]] = deque(maxlen=MOST_PACKETS)
         self._outbox: deque[tuple[float, Sequence[Packet]] | Callable[[], None]] = deque(maxlen=_MOST_SENDS)
         self._heard_s = -math.inf
         self._failure = ""
@@ -111,11 +112,13 @@ class LiveLink:
 
     def _keep_reading(self, wire: Wire | None) -> None:
         while wire or not self._closed.is_set():
-            tried_s = time.monotonic()
+            again_s = time.monotonic() + _REOPEN_S
             try:
                 if wire is None:
                     self._wire = wire = self._opened()
                 self._read(wire)
+            except FloodError as error:
+                self._failure, again_s = str(error), time.monotonic() + FLOOD_PAUSE_S
             except Exception as error:
                 self._failure = _explained(error)
             self._wire = None
@@ -123,7 +126,7 @@ class LiveLink:
                 with self._sending, suppress(Exception):
                     wire.close()
             wire = None
-            self._closed.wait(tried_s + _REOPEN_S - time.monotonic())
+            self._closed.wait(again_s - time.monotonic())
 
     def _read(self, wire: Wire) -> None:
         looked_s = time.monotonic()
@@ -135,7 +138,8 @@ class LiveLink:
                 now_s = time.monotonic()
             elif packets:
                 self._inbox.extend([(now_s, packet) for packet in packets])
-                self._heard_s = now_s
+                if any(map(wire.is_from_peer, packets)):
+                    self._heard_s = now_s
             looked_s = now_s
 
     def _keep_writing(self) -> None:
@@ -156,9 +160,9 @@ class LiveLink:
 
 
 def _discard_backlog(wire: Wire) -> None:
-    for _ in range(_MOST_DISCARDS):
-        if not wire.receive(0):
-            break
+    until_s = time.monotonic() + _LONGEST_DISCARD_S
+    while wire.receive(0) and time.monotonic() < until_s:
+        pass
 
 
 def _explained(error: BaseException) -> str:

@@ -5,14 +5,16 @@ import struct
 import time
 from collections.abc import Sequence
 
-from pymodbus.exceptions import ModbusException
+from pymodbus.constants import ExcCodes
+from pymodbus.exceptions import ModbusIOException
 from pymodbus.framer.base import FramerRTU, FramerSocket
-from pymodbus.pdu import ModbusPdu
+from pymodbus.pdu import ModbusPdu, PDUexception
 
 from cranepilot.hal.links.blocks import Block
 from cranepilot.hal.links.link import Packet
 from cranepilot.hal.links.streams import Stream
 
+EXCEPTION_BIT = 0x80  # of a function code
 NOISE = "bytes arrive but no Modbus frames; check baud, parity and echo, or the transport"
 
 # pymodbus would print a line for every byte of noise. The link's `problem` says it once.
@@ -64,7 +66,9 @@ class Channel:
         while data:
             try:
                 used, message = self.framer.handleFrame(data, 0, 0)
-            except (ModbusException, struct.error, IndexError):
+            except ModbusIOException as error:
+                used, message = error.used_len or len(data), self._unreadable(error)
+            except (struct.error, IndexError):
                 used, message = len(data), None
             if not used:
                 break
@@ -76,3 +80,9 @@ class Channel:
         self.garbled |= len(data) > self.framer.MAX_SIZE
         self._partial = data[-self.framer.MAX_SIZE :]
         return messages
+
+    def _unreadable(self, error: ModbusIOException) -> ModbusPdu | None:
+        """A whole TCP request of an unknown function or a wrong length is owed a refusal. On RTU it may be an echo."""
+        if not (self.framer.is_request and self._gap_s is None):
+            return None
+        return PDUexception(error.dev_id, error.fcode, ExcCodes.ILLEGAL_VALUE, transaction_id=error.transaction_id)

@@ -11,11 +11,12 @@ from pymodbus.pdu.data_message import PDUreadHoldingRegisters, PDUwriteMultipleR
 
 from cranepilot.hal.links.blocks import Block
 from cranepilot.hal.links.link import Packet
-from cranepilot.hal.links.modbus import NOISE, Changes, Channel, to_registers
+from cranepilot.hal.links.modbus import EXCEPTION_BIT, NOISE, Changes, Channel, to_registers
 from cranepilot.hal.links.wire import Wire
 
 _GIVE_UP_S = 1.0  # a pulled Ethernet cable raises no error, so a connection this quiet is opened anew
 _CODES = {code.value: code.name.lower().replace("_", " ") for code in ExcCodes}
+_CODES[0x0A] = "gateway path unavailable"  # which pymodbus misspells
 
 
 class Client(Wire):
@@ -72,7 +73,7 @@ class Client(Wire):
         deadline_s = time.monotonic() + self._answer_s
         while (left_s := deadline_s - time.monotonic()) > 0:
             for answer in channel.read(left_s):
-                if (answer.dev_id, answer.transaction_id) != (request.dev_id, request.transaction_id):
+                if _subject(answer) != _subject(request):
                     continue
                 self._answered_s = time.monotonic()
                 if isinstance(answer, PDUexception):
@@ -81,7 +82,7 @@ class Client(Wire):
                         f"the server refused to {verb} {request.count} registers from {request.address}: {reason}"
                     )
                     return None
-                if (answer.function_code, getattr(answer, "count", 0)) == (request.function_code, request.count):
+                if answer.count == request.count:
                     return answer
             garbled |= channel.garbled
         trouble = NOISE if garbled else f"unit {self._unit_id} does not answer; check the cable and unit_id"
@@ -89,3 +90,8 @@ class Client(Wire):
             raise TimeoutError(trouble)
         self.complain(trouble)
         return None
+
+
+def _subject(message: ModbusPdu) -> tuple[int, int, int]:
+    """What an answer shares with its request. RTU has no transaction, so only the function shows up a late one."""
+    return message.dev_id, message.transaction_id, message.function_code & ~EXCEPTION_BIT

@@ -5,20 +5,24 @@ import select
 import socket
 import time
 from collections.abc import Sequence
+from functools import partial
 from typing import Protocol
 
 from pymodbus.constants import ExcCodes
 from pymodbus.pdu import ModbusPdu
 from pymodbus.pdu.data_message import PDUreadWriteMultipleRegisters
 
+from cranepilot.hal.flood import Allowance
 from cranepilot.hal.links.blocks import Block
 from cranepilot.hal.links.link import Packet
-from cranepilot.hal.links.modbus import NOISE, Changes, Channel, to_registers
-from cranepilot.hal.links.streams import TcpStream
+from cranepilot.hal.links.modbus import EXCEPTION_BIT, NOISE, Changes, Channel, to_registers
+from cranepilot.hal.links.streams import MOST_BYTES_PER_S, TcpStream
 from cranepilot.hal.links.wire import Wire
 
 _READS, _WRITES = (3, 4, 23), (16, 23)  # function codes
 _MOST_CONNECTIONS = 8
+_CONNECTION_BYTES = 100  # what opening one counts as
+_DEAF_S = 0.01  # to new connections after a stranger's, so that those cost little and cannot close the PLC's
 
 
 class RefusedError(Exception):
@@ -74,15 +78,14 @@ class _Server(Wire):
     def send(self, packets: Sequence[Packet]) -> None:
         self._registers.publish(packets)
 
-    def _serve(self, channel: Channel, wait_s: float) -> list[Packet]:
+    def _serve(self, channel: Channel, requests: Sequence[ModbusPdu]) -> list[Packet]:
         packets = []
-        for request in channel.read(wait_s):
+        for request in requests:
             if self._unit_id not in (None, request.dev_id):
                 self.complain(f"requests are for unit {request.dev_id}, but unit_id is {self._unit_id}")
                 continue
             try:
-                if not request.isError():  # pymodbus turns a malformed request into its refusal
-                    packets += self._turn_into_answer(request)
+                packets += self._turn_into_answer(request)
                 channel.write(request)
             except RefusedError as refusal:
                 self.complain(str(refusal))
@@ -92,14 +95,18 @@ class _Server(Wire):
         return packets
 
     def _turn_into_answer(self, request: ModbusPdu) -> list[Packet]:
-        function, packets = request.function_code, []
+        function, packets = request.function_code & ~EXCEPTION_BIT, []
         if function not in _READS + _WRITES:
             raise RefusedError(ExcCodes.ILLEGAL_FUNCTION, f"refused function {function}; use 3, 4, 16 or 23")
-        answer = self._registers.read(request.address, request.count) if function in _READS else request.registers
-        if function in _WRITES:
-            address = request.write_address if isinstance(request, PDUreadWriteMultipleRegisters) else request.address
-            packets = self._registers.write(address, request.registers)
-        request.is_request, request.registers = False, answer
+        if request.isError():  # which is what pymodbus makes of a malformed one
+            raise RefusedError(ExcCodes.ILLEGAL_VALUE, f"refused function {function}, as its counts do not add up")
+        read = partial(self._registers.read, request.address, request.count)
+        if isinstance(request, PDUreadWriteMultipleRegisters):
+            read()  # it writes before it reads, but must do neither if one is refused
+            packets = self._registers.write(request.write_address, request.registers)
+        elif function in _WRITES:
+            packets = self._registers.write(request.address, request.registers)
+        request.is_request, request.registers = False, read() if function in _READS else request.registers
         return packets
 
 
@@ -109,7 +116,8 @@ class RtuServer(_Server):
         self._channel = channel
 
     def receive(self, wait_s: float) -> list[Packet]:
-        return self._serve(self._channel, wait_s)
+        # A client that has asked again no longer waits for the earlier answers, which would collide with its requests.
+        return self._serve(self._channel, self._channel.read(wait_s)[-1:])
 
     def close(self) -> None:
         self._channel.stream.close()
@@ -119,7 +127,8 @@ class TcpServer(_Server):
     def __init__(self, address: tuple[str, int], peer_address: str, registers: RegisterMap) -> None:
         super().__init__(registers, None)
         self._peer_address = peer_address
-        self._channels: dict[TcpStream, Channel] = {}
+        self._channels: dict[TcpStream, Channel] = {}  # the longest unused first
+        self._allowance, self._deaf_until_s = Allowance(MOST_BYTES_PER_S, "bytes"), 0.0
         self._listener = socket.create_server(address)
         self._listener.setblocking(False)
 
@@ -127,12 +136,15 @@ class TcpServer(_Server):
         return super().silence(peer) if self._channels else f"{peer} has not connected from {self._peer_address}"
 
     def receive(self, wait_s: float) -> list[Packet]:
-        watched: list[socket.socket | TcpStream] = [self._listener, *self._channels]
+        watched: list[socket.socket | TcpStream] = [*self._channels]
+        if time.monotonic() >= self._deaf_until_s:
+            watched.append(self._listener)
         ready = select.select(watched, [], [], wait_s)[0]
         packets = []
         for stream in [stream for stream in self._channels if stream in ready]:
+            self._channels[stream] = channel = self._channels.pop(stream)
             try:
-                packets += self._serve(self._channels[stream], 0)
+                packets += self._serve(channel, channel.read(0))
             except OSError:
                 self._drop(stream)
         if self._listener in ready:
@@ -149,12 +161,14 @@ class TcpServer(_Server):
             connection, (address, _) = self._listener.accept()
         except (BlockingIOError, ConnectionError):  # it gave up meanwhile
             return
-        stream = TcpStream(connection)
+        stream = TcpStream(connection, self._allowance)
         if address != self._peer_address:
             stream.close()
             self.complain(f"turned {address} away, since only {self._peer_address} may connect")
+            self._deaf_until_s = time.monotonic() + _DEAF_S
             return
         self._channels[stream] = Channel(stream, serving=True)
+        self._allowance.spend(_CONNECTION_BYTES)
         # A PLC that restarts leaves its old connection open, and must not be locked out by it.
         if len(self._channels) > _MOST_CONNECTIONS:
             self._drop(next(iter(self._channels)))

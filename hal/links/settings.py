@@ -106,6 +106,8 @@ class LinkSettings(Settings):
             raise ValueError(f"device is missing; name the {'channel' if self.kind == 'can' else 'serial port'}")
         if self.interface == "udp_multicast":
             raise ValueError("interface udp_multicast would send set-points to the whole network; choose another")
+        if self.interface == "slcan" and "://" in self.device:
+            raise ValueError("device must be a serial port, not a URL; for a gateway, use the interface socketcand")
         if self.medium == "Modbus RTU" and not 1 <= self.unit_id <= 247:
             raise ValueError("unit_id must be 1 to 247 on Modbus RTU")
         if self.plc_address.is_unspecified or self.plc_address.is_multicast:
@@ -150,13 +152,14 @@ def _server_address(settings: LinkSettings) -> str:
 
 
 def _open_wire(settings: LinkSettings, side: Side) -> Wire:
+    blocks = Block(Command, settings.command_register), Block(Status, settings.status_register)
+    ours, theirs = blocks if side == "pilot" else reversed(blocks)
     # Each library takes a while to import, and a crane uses only one.
     if settings.kind == "can":
         from cranepilot.hal.links.can import open_can
 
-        return open_can(settings.interface, settings.device, settings.bitrate, settings.options)
-    blocks = Block(Command, settings.command_register), Block(Status, settings.status_register)
-    ours, theirs = blocks if side == "pilot" else reversed(blocks)
+        options = {"bitrate": settings.bitrate, **settings.options}
+        return open_can(settings.interface, settings.device, options, ours.ids, theirs.ids)
     if settings.kind == "serial":
         from cranepilot.hal.links.serial import SerialWire
 

@@ -8,6 +8,9 @@ from typing import Protocol, Self
 
 import serial
 
+from cranepilot.hal.flood import Allowance
+
+MOST_BYTES_PER_S = 100_000  # more than 921,600 baud carries
 _CHUNK_BYTES = 4096
 _LONGEST_QUEUE_S = 0.05
 _CONNECT_S = 1.0
@@ -28,8 +31,8 @@ def open_port(device: str, baud: int, parity: str, stop_bits: int) -> serial.Ser
 
 
 class SerialLine:
-    def __init__(self, port: serial.Serial, echo: bool = False) -> None:
-        self._port, self._echo = port, echo
+    def __init__(self, port: serial.Serial, echo: bool = False, most_bytes_per_s: int = MOST_BYTES_PER_S) -> None:
+        self._port, self._echo, self._allowance = port, echo, Allowance(most_bytes_per_s, "bytes")
         self._echo_bytes = 0  # still to come back
         port.timeout, port.write_timeout = 0, _LONGEST_QUEUE_S
 
@@ -39,6 +42,7 @@ class SerialLine:
                 data: bytes = self._port.read(_CHUNK_BYTES)
             except serial.SerialException:
                 raise ConnectionError("the adapter was unplugged, or another program reads it") from None
+            self._allowance.spend(len(data))
             skipped = min(self._echo_bytes, len(data))
             self._echo_bytes -= skipped
             if data := data[skipped:]:
@@ -70,8 +74,8 @@ class SerialLine:
 
 
 class TcpStream:
-    def __init__(self, connection: socket.socket) -> None:
-        self._socket = connection
+    def __init__(self, connection: socket.socket, allowance: Allowance) -> None:
+        self._socket, self._allowance = connection, allowance
         connection.setblocking(False)
         connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
         # Closing drops what is unsent, which the kernel would otherwise deliver whenever the cable comes back.
@@ -79,7 +83,7 @@ class TcpStream:
 
     @classmethod
     def connect(cls, address: tuple[str, int]) -> Self:
-        return cls(socket.create_connection(address, _CONNECT_S))
+        return cls(socket.create_connection(address, _CONNECT_S), Allowance(MOST_BYTES_PER_S, "bytes"))
 
     def fileno(self) -> int:
         return self._socket.fileno()
@@ -88,6 +92,7 @@ class TcpStream:
         if not select.select([self], [], [], wait_s)[0]:
             return b""
         if data := self._socket.recv(_CHUNK_BYTES):
+            self._allowance.spend(len(data))
             return data
         raise ConnectionError("the other side closed the connection")
 

@@ -27,6 +27,9 @@ class Wire(ABC):
     def complain(self, text: str) -> None:
         self.complaint, self.complained_s = text, time.monotonic()
 
+    def is_from_peer(self, packet: Packet) -> bool:
+        return True
+
     def silence(self, peer: str) -> str:
         """What to say when nothing arrives and nothing has gone wrong."""
         return f"nothing new from {peer}"

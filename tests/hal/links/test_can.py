@@ -1,15 +1,16 @@
 import math
 import random
+from unittest.mock import Mock
 
 import can
 import canmatrix.formats
 import pytest
 
 from cranepilot.hal.codec import Sender
-from cranepilot.hal.links.can import CanLink, CanWire
+from cranepilot.hal.links.can import CanLink, CanWire, open_can
 from cranepilot.hal.links.link import Packet
 from cranepilot.hal.messages import Command, Status
-from cranepilot.hal.plc.layout import DBC_PATH
+from cranepilot.hal.plc.layout import DBC_PATH, layout_of
 
 
 @pytest.fixture
@@ -38,17 +39,61 @@ def test_a_dead_bus_is_silence(buses):
     assert link.receive() == CanLink(buses[1]).receive() == []
 
 
-def test_bus_off_and_a_full_queue_are_put_into_words(request):
-    with (
-        can.Bus(request.node.name, "virtual", rx_queue_size=1) as ours,
-        can.Bus(request.node.name, "virtual") as theirs,
-    ):
-        theirs.send(can.Message(arbitration_id=0x40, is_error_frame=True))
-        wire = CanWire(ours, socketcan=True)
-        assert (wire.receive(0), "bus-off" in wire.complaint) == ([], True)
-        wire = CanWire(theirs)
-        wire.send([Packet(0x180, bytes(8))] * 2)
-        assert "cannot send" in wire.complaint
+def wire_on(bus, **options):
+    return CanWire(bus, layout_of(Command).ids, layout_of(Status).ids, **options)
+
+
+def test_bus_off_is_told_until_the_restart_and_lost_arbitration_is_no_error(buses):
+    wire = wire_on(buses[0], socketcan=True)
+
+    def after(error_classes):
+        buses[1].send(can.Message(arbitration_id=error_classes, is_error_frame=True))
+        assert wire.receive(0) == []
+        return wire.silence("the PLC")
+
+    assert (after(0x02), wire.complaint) == ("nothing new from the PLC", "")
+    assert "bus-off" in after(0x40)
+    assert "bus-off" in after(0x04)
+    assert "bus-off" in wire.complaint
+    assert after(0x100) == "nothing new from the PLC"
+
+
+@pytest.mark.parametrize("error", [can.CanOperationError, can.CanTimeoutError])
+def test_a_full_queue_is_put_into_words_and_never_flushed(error):
+    """A CANalyst-II raises the second for a frame that it has taken, so the rest must follow."""
+    bus = Mock(can.BusABC, **{"send.side_effect": error("full")})
+    (wire := wire_on(bus)).send(Sender(Command).pack(Command(), 0))
+    assert "cannot send (full)" in wire.complaint
+    assert [name for name, *_ in bus.method_calls] == ["send"] * 4
+
+
+def test_echoes_and_other_nodes_do_not_pass_for_the_plc(bench):
+    pair = bench("virtual", options={"receive_own_messages": True})
+    link = pair.pilot.open().link
+    with can.Bus(pair.pilot.settings.device, "virtual") as other:
+        other.send(can.Message(arbitration_id=0x701, data=bytes(8), is_extended_id=False))
+    assert {packet.id for packet in pair.until(link.receive, Command())} <= set(layout_of(Command).ids)
+    assert "nothing new from the PLC" in link.problem
+
+
+def test_socketcan_is_asked_for_our_standard_frames_only(monkeypatch, buses):
+    monkeypatch.setattr(can, "Bus", lambda *_, **__: buses[0])
+    open_can("socketcan", "can0", {}, [0x180], [0x190])
+    for id_, extended in ((0x181, False), (0x180, True), (0x180, False), (0x190, False)):
+        buses[1].send(can.Message(arbitration_id=id_, is_extended_id=extended))
+    assert [buses[0].recv(5).arbitration_id for _ in range(2)] == [0x180, 0x190]
+
+
+def test_a_driver_that_waits_whatever_the_time_out_still_delivers(bench):
+    """python-can's `serial` interface is one."""
+    pair = bench("slcan", interface="serial").open()
+    pair.exchange(1)
+
+
+def test_an_slcan_adapter_that_refuses_frames_is_named(bench):
+    pair = bench("slcan")
+    link = pair.pilot.open().link
+    pair.until(lambda: pair.modem.plc.write_bytes(b"\a") and "refuses to send" in link.problem, Command())
 
 
 def test_canmatrix_decodes_our_log_to_the_same_values(buses, tmp_path, any_message):

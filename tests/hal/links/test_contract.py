@@ -131,10 +131,12 @@ def test_a_missing_adapter_is_one_clear_error(bench, name):
         pair.pilot.open()
 
 
-def test_a_serial_port_has_one_user(bench):
-    pair = bench("serial").open()
+@pytest.mark.parametrize("name", ["serial", "slcan"])
+def test_a_serial_port_has_one_user(bench, name):
+    pair = bench(name).open()
     with pytest.raises(InputError, match="another program has it open"):
         pair.pilot.open()
+    pair.exchange(1)
 
 
 def test_two_null_modems_cannot_share_a_folder(tmp_path):

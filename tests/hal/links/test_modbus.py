@@ -3,13 +3,18 @@ import shutil
 import socket
 import subprocess
 import time
+from contextlib import ExitStack
+from unittest.mock import Mock
 
 import pytest
 from pymodbus.client import ModbusTcpClient
+from pymodbus.framer import FramerRTU
 
 from cranepilot.core.errors import InputError
 from cranepilot.hal.links.blocks import Block
-from cranepilot.hal.links.modbus import to_registers
+from cranepilot.hal.links.modbus import Channel, to_registers
+from cranepilot.hal.links.modbus_client import Client
+from cranepilot.hal.links.modbus_server import Registers, RtuServer
 from cranepilot.hal.links.settings import open_link
 from cranepilot.hal.links.streams import SerialLine, open_port
 from cranepilot.hal.messages import Command, Quality, Status
@@ -100,6 +105,63 @@ def test_a_wrong_request_is_refused_and_explained(bench, ask, code, words):
     with client_of(pair) as client:
         assert ask(client).exception_code == code
     assert words in pair.pilot.link.problem
+
+
+@pytest.mark.parametrize(
+    ("asked", "answer", "words"),
+    [
+        ("0004 01 41 0000", "01 C1 01", "refused function 65"),
+        ("0005 01 03 0000 00", "01 83 03", "counts do not add up"),
+        ("0006 01 03 0000 0000", "01 83 03", "counts do not add up"),
+    ],
+)
+def test_a_request_that_pymodbus_cannot_read_is_refused_and_the_next_one_answered(bench, asked, answer, words):
+    pair = bench("tcp-server")
+    pair.pilot.open()
+    wanted = bytes.fromhex(f"FFFF 0000 0003 {answer}  0000 0000 0005 01 03 02 0000")
+    with socket.create_connection(("127.0.0.1", pair.pilot.settings.tcp_port), 5) as connection:
+        connection.sendall(bytes.fromhex(f"FFFF 0000 {asked}  0000 0000 0006 01 03 0000 0001"))
+        assert connection.makefile("rb").read(len(wanted)) == wanted
+    assert words in pair.pilot.link.problem
+
+
+def test_function_23_writes_before_it_reads_and_not_at_all_if_the_read_is_refused(bench):
+    pair = bench("tcp-server")
+    pair.pilot.open()
+    with client_of(pair) as client:
+        exchange = {"read_count": 1, "write_address": 100}
+        assert client.readwrite_registers(read_address=100, values=[7] * 28, **exchange).registers == [7]
+        assert client.readwrite_registers(read_address=50, values=[8] * 28, **exchange).exception_code == 2
+        assert client.read_holding_registers(100).registers == [7]
+
+
+def rtu(*messages):
+    return b"".join(FramerRTU(True, None).intern_encode(bytes.fromhex(message), 0) for message in messages)
+
+
+def test_the_rtu_server_answers_only_the_newest_request_and_never_a_refusals_echo():
+    line = Mock(**{"read.side_effect": [rtu("01 03 0000 0002", "01 03 0000 0001"), rtu("01 83 02")]})
+    server = RtuServer(Channel(line, True, 0), Registers(Block(Command), Block(Status, 100), 1), 1)
+    for _ in range(2):
+        server.receive(0)
+    assert [call.args[0] for call in line.write.call_args_list] == [rtu("01 03 02 0000")]
+
+
+def test_a_late_refusal_of_a_write_is_not_taken_for_the_answer_to_a_read():
+    line = Mock(**{"read.side_effect": [b"", rtu("01 90 06"), rtu("01 83 0A")]})
+    client = Client(Channel(line, False, 0), Block(Command), Block(Status, 100), 1, 0.02, 60)
+    client.receive(1)
+    assert client.complaint == "the server refused to read 28 registers from 100: gateway path unavailable"
+
+
+def test_idle_connections_give_way_before_the_one_in_use(bench):
+    pair = bench("tcp-server")
+    pair.pilot.open()
+    with ExitStack() as stack:
+        plc = stack.enter_context(client_of(pair))
+        for _ in range(10):
+            assert stack.enter_context(client_of(pair)).read_holding_registers(0).registers == [0]
+            assert plc.read_holding_registers(0).registers == [0]
 
 
 def test_only_the_plcs_address_gets_an_answer(bench):

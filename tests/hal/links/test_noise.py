@@ -1,5 +1,6 @@
 """Corrupt and random bytes, through each link's own parser and the codec. CRANEPILOT_NOISE sets how many messages."""
 
+import math
 import os
 import random
 import struct
@@ -8,7 +9,7 @@ import pytest
 from pymodbus.framer import FramerRTU, FramerSocket
 
 from cranepilot.hal.codec import Receiver, Sender
-from cranepilot.hal.links import modbus_client
+from cranepilot.hal.links import can, modbus_client
 from cranepilot.hal.links.blocks import Block
 from cranepilot.hal.links.can import CanWire
 from cranepilot.hal.links.modbus import Channel, to_registers
@@ -64,7 +65,7 @@ class Server:
 def slcan(stream):
     bus = SlcanBus("loop://")
     bus.stream = stream
-    return CanWire(bus), lambda block: b"".join(
+    return CanWire(bus, STATUS.ids, COMMAND.ids), lambda block: b"".join(
         b"t%03X8%s\r" % (packet.id, packet.data.hex().encode()) for packet in COMMAND.split(block)
     )
 
@@ -119,6 +120,7 @@ def spoilt(data, rng):
 @pytest.mark.parametrize("name", LINKS)
 def test_noise_brings_no_crash_no_hang_and_no_wrong_offset(name, any_message, monkeypatch):
     monkeypatch.setattr(modbus_client, "time", modbus_client.time)  # to be put back after `client`
+    monkeypatch.setattr(can, "_LONGEST_RECEIVE_S", math.inf)
     rng, stream, sender, receiver = random.Random(name), Memory(), Sender(Command), Receiver(Command)
     wire, on_the_wire = LINKS[name](stream)
     commands = [any_message(Command, rng) for _ in range(256)]

@@ -16,6 +16,7 @@ TCP, RTU = {"kind": "modbus"}, {"kind": "modbus", "transport": "rtu", "device": 
         (TCP | {"device": "port"}, "device does not apply to Modbus TCP"),
         (CAN | {"baud": 9600}, "baud does not apply to CAN"),
         (CAN | {"interface": "udp_multicast"}, "whole network"),
+        (CAN | {"interface": "slcan", "device": "socket://127.0.0.1:1"}, "a serial port, not a URL"),
         (CAN | {"bitrate": 20_000}, "takes 74 ms, over a third of the time-out; raise bitrate"),
         (SERIAL | {"baud": 9600}, "takes 61 ms, over a third of the time-out; raise baud"),
         (RTU | {"baud": 19200}, "raise baud"),
