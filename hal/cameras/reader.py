@@ -14,9 +14,11 @@ from cranepilot.hal.cameras.settings import CameraSettings
 from cranepilot.hal.cameras.sources.source import LoginRefused, Picture, Source, SourceError
 from cranepilot.hal.cameras.timing import Timetable
 from cranepilot.hal.clock import Clock
+from cranepilot.hal.flood import FLOOD_PAUSE_S, Allowance, FloodError
 
 _RETRY_S = 0.25
 _LOGIN_RETRY_S = 10.0  # cameras lock an account that fails often
+_MOST_DECODES_PER_S = 65  # the loop takes 20
 _SETTLE_S = 0.2  # a server may begin with frames that it had stored
 _REHEARSALS = 3  # of those are decoded and held, as the first use of a decoder and of its memory is slow
 
@@ -37,7 +39,7 @@ class Reader:
         self._thread = threading.Thread(target=self._run, name=f"camera {settings.name}", daemon=True)
         # Kept for the next connection, which would otherwise take frames that are just as late for its quickest.
         self._overdue: Timetable | None = None
-        self._decoding = False
+        self._decodes, self._decoding = Allowance(_MOST_DECODES_PER_S, "frames"), False
         self.problem = ""
 
     def __enter__(self) -> Self:
@@ -66,6 +68,10 @@ class Reader:
             pause_s = _RETRY_S
             try:
                 self._read()
+            except FloodError as error:
+                self._report(f"{self._settings.source}: {error}")
+                self._newest.clear()
+                pause_s = FLOOD_PAUSE_S
             except SourceError as error:
                 self._report(f"{self._settings.source}: {error}")
                 if isinstance(error, LoginRefused):
@@ -101,7 +107,8 @@ class Reader:
                         rehearsed.append(picture.decode())
                     continue
                 rehearsed.clear()
-                self._decode(picture, due_s - settings.delay_s)
+                if self._decodes.covers():
+                    self._decode(picture, due_s - settings.delay_s)
 
     def _decode(self, picture: Picture, time_s: float) -> None:
         self._decoding = True

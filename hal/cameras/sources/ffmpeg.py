@@ -7,11 +7,21 @@ from threading import Event
 
 import av
 import av.logging
+import numpy as np
 from av.container import InputContainer
 from av.video.reformatter import VideoReformatter
 
 from cranepilot.core.arrays import Image
-from cranepilot.hal.cameras.sources.source import NO_ANSWER, STREAM_ENDED, LoginRefused, Picture, SourceError
+from cranepilot.hal.cameras.files import MOST_MEGAPIXELS
+from cranepilot.hal.cameras.sources.source import (
+    NO_ANSWER,
+    STREAM_ENDED,
+    LoginRefused,
+    Picture,
+    SourceError,
+    check_size,
+    frame_allowance,
+)
 from cranepilot.hal.clock import Clock
 
 
@@ -23,6 +33,10 @@ def open_video(location: str, options: dict[str, str], timeout_s: float | None =
         with av.open(location, "r", container_options=options, timeout=timeout_s, metadata_errors="replace") as video:
             if not video.streams.video:
                 raise SourceError("it holds no video")
+            if not (decoder := video.streams.video[0].codec_context):
+                raise SourceError("its codec is unknown; use H.264, H.265 or MJPEG")
+            check_size(decoder.width, decoder.height)
+            decoder.options["max_pixels"] = f"{MOST_MEGAPIXELS}M"  # the size may change on the way
             yield video
     except (av.HTTPUnauthorizedError, av.HTTPForbiddenError):
         raise LoginRefused from None
@@ -39,21 +53,34 @@ def open_video(location: str, options: dict[str, str], timeout_s: float | None =
         raise SourceError(str(error.strerror).lower()) from None
 
 
-def decoded(video: InputContainer, clock: Clock, stopping: Event) -> Iterator[Picture]:
+def decoded(video: InputContainer, clock: Clock, stopping: Event, live: bool) -> Iterator[Picture]:
     """Every packet must be decoded, as later ones build on it. Only the conversion of colours can wait."""
-    stream, converter = video.streams.video[0], VideoReformatter()
+    stream, converter, allowance = video.streams.video[0], VideoReformatter(), frame_allowance()
     stream.codec_context.thread_count = 1  # more would spin on cores that the controller needs
+    spoilt = False  # FFmpeg marks only the frame that was damaged, though all until the next key frame inherit it
 
-    def convert(frame: av.VideoFrame) -> Image | None:
-        return None if frame.is_corrupt else converter.reformat(frame, format="bgr24", threads=1).to_ndarray()
+    def convert(frame: av.VideoFrame, spoilt: bool) -> Image | None:
+        if spoilt:
+            return None
+        image = converter.reformat(frame, format="bgr24", threads=1).to_ndarray()
+        return image if live else upright(image, frame)
 
     for packet in video.demux(stream):
         if stopping.is_set():
             return
+        if live:
+            allowance.spend()
         arrival_s = clock.now_s()
         try:
             frames = stream.decode(packet)
         except av.InvalidDataError:
-            frames = []
+            frames, spoilt = [], True
         for frame in frames:
-            yield Picture(arrival_s, None if frame.pts is None else frame.time, partial(convert, frame))
+            spoilt = frame.is_corrupt or (spoilt and not frame.key_frame)
+            yield Picture(arrival_s, None if frame.pts is None else frame.time, partial(convert, frame, spoilt))
+
+
+def upright(image: Image, frame: av.VideoFrame) -> Image:
+    """A phone stores the picture as its sensor lay, and PyAV leaves the turn to us."""
+    turns = round(frame.rotation / 90)
+    return np.ascontiguousarray(np.rot90(image, turns)) if turns else image

@@ -11,18 +11,23 @@ from collections.abc import Generator, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 
-import cv2
-import numpy as np
-
-from cranepilot.core.arrays import Image
 from cranepilot.hal.cameras.address import Url
 from cranepilot.hal.cameras.settings import CameraSettings
-from cranepilot.hal.cameras.sources.source import NO_ANSWER, STREAM_ENDED, LoginRefused, Picture, Source, SourceError
+from cranepilot.hal.cameras.sources.jpeg import END_OF_JPEG, decode_jpeg
+from cranepilot.hal.cameras.sources.source import (
+    NO_ANSWER,
+    STREAM_ENDED,
+    LoginRefused,
+    Picture,
+    Source,
+    SourceError,
+    frame_allowance,
+)
 from cranepilot.hal.clock import Clock
 
 _MOST_BYTES = 32_000_000
-_MOST_HEADER_LINES = 100
-_END_OF_JPEG = b"\xff\xd9"
+_MOST_HEADER_LINES, _MOST_HEADER_BYTES = 100, 8192
+_MOST_JPEG_LINES = _MOST_BYTES // 256  # one byte in 256 happens to end a line
 _NOT_MJPEG = "not an MJPEG stream; check the URL's path"
 
 
@@ -38,10 +43,12 @@ class Mjpeg(Source):
             with self._request() as response, self._wakeable(response):
                 if response.headers.get_content_maintype() != "multipart":
                     raise SourceError(_NOT_MJPEG)
+                allowance = frame_allowance()
                 while not self.stopping.is_set():
+                    allowance.spend()
                     headers = _read_headers(response)
                     jpeg = _read_jpeg(response, headers.get(b"content-length", b""))
-                    yield Picture(self._clock.now_s(), _stamp_s(headers), partial(_decode, jpeg))
+                    yield Picture(self._clock.now_s(), _stamp_s(headers), partial(decode_jpeg, jpeg))
         except urllib.error.HTTPError as error:
             if error.code in (401, 403):
                 raise LoginRefused from None
@@ -89,8 +96,8 @@ class Mjpeg(Source):
                 twin.close()
 
 
-def _read_line(response: http.client.HTTPResponse) -> bytes:
-    if not (line := response.readline(_MOST_BYTES)):
+def _read_line(response: http.client.HTTPResponse, most_bytes: int) -> bytes:
+    if not (line := response.readline(most_bytes)):
         raise SourceError(STREAM_ENDED)
     return line
 
@@ -99,7 +106,7 @@ def _read_headers(response: http.client.HTTPResponse) -> dict[bytes, bytes]:
     """The boundary is skipped unread, since cameras often send another than they announced."""
     headers: dict[bytes, bytes] = {}
     for _ in range(_MOST_HEADER_LINES):
-        line = _read_line(response).strip()
+        line = _read_line(response, _MOST_HEADER_BYTES).strip()
         if headers and not line:
             return headers
         name, colon, value = line.partition(b":")
@@ -116,11 +123,13 @@ def _read_jpeg(response: http.client.HTTPResponse, length: bytes) -> bytes:
             raise SourceError(STREAM_ENDED)
         return content
     jpeg = bytearray()
-    while len(jpeg) < _MOST_BYTES:
-        line = _read_line(response)
-        if line.startswith(b"--") and jpeg[-8:].rstrip().endswith(_END_OF_JPEG):
+    for _ in range(_MOST_JPEG_LINES):
+        line = _read_line(response, _MOST_BYTES - len(jpeg))
+        if line.startswith(b"--") and jpeg[-8:].rstrip().endswith(END_OF_JPEG):
             return bytes(jpeg)
         jpeg += line
+        if len(jpeg) >= _MOST_BYTES:
+            break
     raise SourceError(_NOT_MJPEG)
 
 
@@ -130,10 +139,3 @@ def _stamp_s(headers: dict[bytes, bytes]) -> float | None:
     except (KeyError, ValueError):
         return None
     return stamp_s if math.isfinite(stamp_s) else None
-
-
-def _decode(jpeg: bytes) -> Image | None:
-    # The decoder would fill the rest of a cut picture with grey.
-    if not jpeg.rstrip(b"\0\r\n").endswith(_END_OF_JPEG):
-        return None
-    return cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR)

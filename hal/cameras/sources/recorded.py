@@ -55,7 +55,7 @@ class VideoFile(Recording):
 
     def _reel(self) -> Reel:
         with open_video(str(self._path), _FILES_ONLY) as video:
-            for picture in decoded(video, self._clock, self.stopping):
+            for picture in decoded(video, self._clock, self.stopping, live=False):
                 yield picture.stamp_s, picture.decode
 
 

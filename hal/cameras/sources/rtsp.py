@@ -25,5 +25,5 @@ class Rtsp(Source):
 
     def pictures(self) -> Generator[Picture, None, None]:
         with open_video(self._url.reveal(with_login=True), _OPTIONS, self._settings.timeout_s) as video:
-            yield from decoded(video, self._clock, self.stopping)
+            yield from decoded(video, self._clock, self.stopping, live=True)
         raise SourceError(STREAM_ENDED)

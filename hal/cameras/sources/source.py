@@ -6,9 +6,12 @@ from collections.abc import Callable, Generator
 from typing import NamedTuple
 
 from cranepilot.core.arrays import Image
+from cranepilot.hal.cameras.files import MOST_MEGAPIXELS
 from cranepilot.hal.cameras.settings import CameraSettings
 from cranepilot.hal.clock import Clock
+from cranepilot.hal.flood import Allowance
 
+_MOST_FRAMES_PER_S = 150
 NO_ANSWER = "no answer; check the camera and its cable"
 STREAM_ENDED = "the camera ended the stream"
 
@@ -20,6 +23,16 @@ class SourceError(Exception):
 class LoginRefused(SourceError):
     def __init__(self) -> None:
         super().__init__("the camera refused the login; check the user and the password")
+
+
+def frame_allowance() -> Allowance:
+    """For one connection. Its burst covers the backlog that a stall leaves."""
+    return Allowance(_MOST_FRAMES_PER_S, "frames", burst_s=1)
+
+
+def check_size(width_px: int, height_px: int) -> None:
+    if width_px * height_px > MOST_MEGAPIXELS * 1e6:
+        raise SourceError(f"larger than the limit of {MOST_MEGAPIXELS} megapixels")
 
 
 class Picture(NamedTuple):

@@ -42,7 +42,8 @@ def test_a_path_that_cannot_be_played_is_refused_at_once(kit, tmp_path):
             kit.open(tmp_path / name)
 
 
-def test_a_usb_camera_is_asked_for_the_calibrated_size_and_found_again_after_unplugging(kit, tmp_path, monkeypatch):
+@pytest.mark.parametrize("has_mjpeg", [False, True])
+def test_a_usb_camera_gives_whole_frames_and_is_found_again_after_unplugging(kit, tmp_path, monkeypatch, has_mjpeg):
     device, asked, released = tmp_path / "camera", {}, []
     device.symlink_to("/dev/null")
 
@@ -55,8 +56,11 @@ def test_a_usb_camera_is_asked_for_the_calibrated_size_and_found_again_after_unp
 
         def set(self, key, value):
             asked[key] = value
+            return True
 
-        def get(self, _):
+        def get(self, key):
+            if key == cv2.CAP_PROP_FOURCC:
+                return float(cv2.VideoWriter.fourcc(*"MJPG" if has_mjpeg else "YUYV"))
             return 1000 * time.monotonic()
 
         def grab(self):
@@ -65,7 +69,11 @@ def test_a_usb_camera_is_asked_for_the_calibrated_size_and_found_again_after_unp
             return device.exists()
 
         def retrieve(self):
-            return True, kit.picture(self.number)
+            """Every other JPEG is cut short, which OpenCV's own decoding does not tell."""
+            if asked.get(cv2.CAP_PROP_CONVERT_RGB, 1):
+                return True, kit.picture(self.number)
+            jpeg = cv2.imencode(".jpg", kit.picture(self.number))[1].reshape(1, -1)
+            return True, jpeg[:, :-500] if self.number % 2 else jpeg
 
         def release(self):
             released.append(self)
@@ -73,6 +81,8 @@ def test_a_usb_camera_is_asked_for_the_calibrated_size_and_found_again_after_unp
     monkeypatch.setattr(cv2, "VideoCapture", Capture)
     camera = kit.open(device)
     assert kit.until(camera.latest).size_px == (asked[cv2.CAP_PROP_FRAME_WIDTH], asked[cv2.CAP_PROP_FRAME_HEIGHT])
+    assert (cv2.CAP_PROP_CONVERT_RGB in asked) == has_mjpeg
+    assert not has_mjpeg or {kit.number(kit.until(camera.latest)) % 2 for _ in range(4)} == {0}
     device.unlink()
     kit.problem(camera, "plug the camera in")
     device.symlink_to("/dev/null")

@@ -2,16 +2,23 @@ import base64
 import itertools
 import logging
 import socket
+import struct
 import threading
 import time
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from types import SimpleNamespace
+from unittest.mock import Mock
 
 import cv2
 import numpy as np
 import pytest
 
 from cranepilot.core.errors import InputError
+from cranepilot.hal import flood
+from cranepilot.hal.cameras import reader
+from cranepilot.hal.cameras.sources.jpeg import decode_jpeg
+from cranepilot.hal.cameras.sources.source import SourceError
 from cranepilot.sim.streams import StreamServer
 
 
@@ -165,6 +172,8 @@ def test_a_stream_with_a_login_and_no_lengths_is_read_and_its_password_kept(kit,
     [
         ("text/html", b"<html>", "not an MJPEG stream"),
         ("multipart/x-mixed-replace", b"junk\n" * 200, "not an MJPEG stream"),
+        pytest.param("multipart/x-mixed-replace", b"x" * 1_000_000, "not an MJPEG stream", id="endless header"),
+        pytest.param("multipart/x-mixed-replace", b"a: b\n" + b"\n" * 200_000, "not an MJPEG", id="endless lines"),
         ("multipart/x-mixed-replace", b"--x\r\nContent-Length: 99999999999\r\n\r\n", "not an MJPEG stream"),
         ("multipart/x-mixed-replace", b"--x\r\nContent-Length: 999\r\n\r\nshort", "ended the stream"),
     ],
@@ -172,6 +181,26 @@ def test_a_stream_with_a_login_and_no_lengths_is_read_and_its_password_kept(kit,
 def test_what_is_not_a_stream_is_named(kit, content_type, chunk, words):
     with other_make(lambda: [chunk], content_type) as address:
         assert address in kit.problem(kit.open(f"http://{address}/"), words)
+
+
+def test_a_flood_of_frames_is_refused_and_few_of_them_are_decoded(kit, monkeypatch):
+    monkeypatch.setattr(flood, "time", SimpleNamespace(monotonic=lambda: 0.0))  # so that a busy machine floods too
+    monkeypatch.setattr(reader, "_SETTLE_S", 0)
+    monkeypatch.setattr(cv2, "imdecode", decoder := Mock(wraps=cv2.imdecode))
+    with other_make(lambda: itertools.repeat(part(kit.picture(0)))) as address:
+        kit.problem(kit.open(f"http://{address}/", max_late_s=2), "flooded with more than 150 frames a second")
+        kit.close()
+    assert decoder.call_count == 16
+
+
+def test_bytes_after_a_picture_do_no_harm_but_a_cut_or_a_huge_one_is_not_decoded(kit):
+    jpeg = cv2.imencode(".jpg", kit.picture(0))[1].tobytes()
+    assert decode_jpeg(jpeg + b"trailer").shape == (192, 320, 3)
+    png = cv2.imencode(".png", kit.picture(0))[1].tobytes()
+    for damaged in (b"", jpeg[:-500] + bytes(9000), jpeg[:100] + jpeg[-2:], png + jpeg[-2:]):
+        assert decode_jpeg(damaged) is None
+    with pytest.raises(SourceError, match="limit of 64 megapixels"):
+        decode_jpeg(jpeg.replace(struct.pack(">HH", 192, 320), struct.pack(">HH", 30000, 30000), 1))
 
 
 def test_cut_pictures_are_withheld(kit):
