@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 import cv2
 import numpy as np
 import yaml
-from pydantic import BaseModel, Field, FiniteFloat, model_validator
+from pydantic import BaseModel, Field, FiniteFloat, NonNegativeInt, model_validator
 
 from cranepilot.core.arrays import Floats
 from cranepilot.core.errors import InputError
@@ -14,7 +14,8 @@ from cranepilot.core.files import read_text, replacing
 from cranepilot.core.settings import validate
 from cranepilot.vision.lens import Lens
 
-_COEFFICIENT_COUNTS = {"plumb_bob": (4, 5), "rational_polynomial": (8,), "equidistant": (4,), "fisheye": (4,)}
+_WRITTEN_COEFFICIENTS = {"plumb_bob": 5, "rational_polynomial": 8, "equidistant": 4}
+_FISHEYES = ("equidistant", "fisheye")
 _OPENCV_MATRIX = ("camera_matrix", "cameraMatrix", "K", "mtx")
 _OPENCV_DISTORTION = ("distortion_coefficients", "dist_coeffs", "distCoeffs", "dist_coeff", "D", "dist")
 _OPENCV_SIZE = ("cameraResolution", "image_size", "imageSize")
@@ -26,12 +27,36 @@ class _Numbers(BaseModel):
     data: list[FiniteFloat]
 
 
+class _Region(BaseModel):
+    """In the full picture's pixels. A size of 0 means all of it."""
+
+    x_offset: NonNegativeInt = 0
+    y_offset: NonNegativeInt = 0
+    width: NonNegativeInt = 0
+    height: NonNegativeInt = 0
+
+
 class _CameraInfo(BaseModel):
+    """The rectification and the projection describe pictures that ROS has processed, and ours are raw."""
+
     image_width: Annotated[int, Field(gt=0, le=16384)]
     image_height: Annotated[int, Field(gt=0, le=16384)]
     camera_matrix: _Numbers
-    distortion_model: Literal["plumb_bob", "rational_polynomial", "equidistant", "fisheye"]
+    distortion_model: Literal["plumb_bob", "rational_polynomial", "equidistant", "fisheye"] | None = None
     distortion_coefficients: _Numbers
+    binning_x: Annotated[int, Field(ge=0, le=16)] = 0  # which means 1
+    binning_y: Annotated[int, Field(ge=0, le=16)] = 0
+    roi: _Region = _Region()
+
+    def lens(self) -> Lens:
+        """Of the picture that the camera sends: the region of interest, binned."""
+        roi, bins = self.roi, np.maximum([self.binning_x, self.binning_y], 1)
+        matrix = np.reshape(self.camera_matrix.data, (3, 3))
+        matrix[:2, 2] -= (roi.x_offset, roi.y_offset) + (bins - 1) / 2  # to the centre of the first bin
+        matrix[:2] /= bins[:, None]
+        width, height = ((roi.width or self.image_width, roi.height or self.image_height) // bins).tolist()
+        distortion = np.pad(self.distortion_coefficients.data, (0, 8))[:8]
+        return Lens((width, height), matrix, distortion, self.distortion_model in _FISHEYES)
 
     @model_validator(mode="after")
     def _is_a_lens(self) -> Self:
@@ -45,9 +70,32 @@ class _CameraInfo(BaseModel):
             raise ValueError("camera_matrix: cx, cy lies outside the picture; check image_width and image_height")
         if abs(skew) > _MOST_SKEW * fx:
             raise ValueError("camera_matrix: its second number is a skew; calibrate again with that held at 0")
-        counts = _COEFFICIENT_COUNTS[self.distortion_model]
-        if len(self.distortion_coefficients.data) not in counts:
-            raise ValueError(f"distortion_coefficients: {self.distortion_model} takes {counts[-1]} numbers")
+        return self
+
+    @model_validator(mode="after")
+    def _has_a_known_distortion(self) -> Self:
+        """ROS hands either pinhole model's numbers to OpenCV as they are, and takes a file that names none for one."""
+        model, numbers = self.distortion_model, self.distortion_coefficients.data
+        if model in _FISHEYES:
+            if len(numbers) < 4 or any(numbers[4:]):
+                raise ValueError(f"distortion_coefficients: {model} takes 4 numbers")
+        elif len(numbers) not in (4, 5, 8, 12, 14):
+            raise ValueError(f"distortion_coefficients: {model or 'it'} takes 5 or 8 numbers")
+        elif any(numbers[8:]):
+            raise ValueError("distortion_coefficients: it has prism or tilt terms; calibrate again without them")
+        elif not model and len(numbers) == 4:
+            raise ValueError("distortion_model: missing; with four numbers, add it as plumb_bob or equidistant")
+        return self
+
+    @model_validator(mode="after")
+    def _has_its_region_inside(self) -> Self:
+        roi = self.roi
+        for offset, size, whole, bins in (
+            (roi.x_offset, roi.width, self.image_width, self.binning_x),
+            (roi.y_offset, roi.height, self.image_height, self.binning_y),
+        ):
+            if not bins <= (size or whole) <= whole - offset:
+                raise ValueError("roi: it is empty or reaches outside the picture; give it in unbinned pixels")
         return self
 
 
@@ -60,14 +108,7 @@ def read_lens(path: Path) -> Lens:
             content = yaml.safe_load(text)
         except (yaml.YAMLError, RecursionError, ValueError) as error:
             raise InputError(f"{path}: not valid YAML: {' '.join(str(error).split())}") from error
-    info = validate(_CameraInfo, content, path)
-    coefficients = info.distortion_coefficients.data
-    return Lens(
-        (info.image_width, info.image_height),
-        np.reshape(info.camera_matrix.data, (3, 3)),
-        np.pad(coefficients, (0, 8 - len(coefficients))),
-        fisheye=info.distortion_model in ("equidistant", "fisheye"),
-    )
+    return validate(_CameraInfo, content, path).lens()
 
 
 def write_lens(path: Path, lens: Lens, remark: str, rectified: tuple[Floats, Floats] | None = None) -> None:
@@ -80,7 +121,7 @@ def write_lens(path: Path, lens: Lens, remark: str, rectified: tuple[Floats, Flo
         "camera_name": path.stem,
         "camera_matrix": matrix_keys(lens.matrix),
         "distortion_model": model,
-        "distortion_coefficients": matrix_keys(lens.distortion[None, : _COEFFICIENT_COUNTS[model][-1]]),
+        "distortion_coefficients": matrix_keys(lens.distortion[None, : _WRITTEN_COEFFICIENTS[model]]),
         "rectification_matrix": matrix_keys(rectification),
         "projection_matrix": matrix_keys(projection),
     }
@@ -118,17 +159,11 @@ def _opencv_content(text: str, path: Path) -> dict[str, object]:
         model = storage.getNode("distortion_model").string()
     except (cv2.error, SystemError, ValueError) as error:
         raise InputError(f"{path}: OpenCV cannot read it; save it again with cv::FileStorage") from error
-    if any(distortion[8:]):
-        raise InputError(f"{path}: distortion_coefficients: it has prism or tilt terms; calibrate again without them")
-    distortion = distortion[:8]
-    # Four numbers may be a fisheye's or a plumb bob's, so then the file must say which.
-    if not model and (fisheye or len(distortion) != 4):
-        model = "equidistant" if any(fisheye) else "rational_polynomial" if len(distortion) == 8 else "plumb_bob"
-    if not model:
-        raise InputError(f"{path}: distortion_model: missing; with four numbers, add it as plumb_bob or equidistant")
+    if fisheye and not model:
+        model = "equidistant" if any(fisheye) else "plumb_bob"
     content: dict[str, object] = dict(zip(("image_width", "image_height"), width + height or size, strict=False))
     found = {"camera_matrix": matrix, "distortion_coefficients": distortion}
-    return content | {"distortion_model": model} | {key: {"data": data} for key, data in found.items() if data}
+    return content | {"distortion_model": model or None} | {key: {"data": data} for key, data in found.items() if data}
 
 
 def _numbers(storage: cv2.FileStorage, names: tuple[str, ...]) -> list[float]:

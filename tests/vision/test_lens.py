@@ -98,3 +98,53 @@ def test_a_cut_opencv_file_is_refused(tmp_path):
     (tmp_path / "a.yml").write_text("%YAML:1.0\n---\nK: !!opencv-matrix\n  data: [1, 2")
     with pytest.raises(InputError, match="OpenCV cannot read it"):
         read_lens(tmp_path / "a.yml")
+
+
+def ros_file(path, distortion, more=""):
+    """As yaml-cpp writes it. The rectified picture's matrices differ from the raw one's."""
+    path.write_text(
+        "image_width: 1280\nimage_height: 720\n"
+        "camera_matrix: {rows: 3, cols: 3, data: [800, 0, 650.5, 0, 802, 355, 0, 0, 1]}\n"
+        f"distortion_coefficients: {{rows: 1, cols: {len(distortion)}, data: {distortion}}}\n"
+        "rectification_matrix: {rows: 3, cols: 3, data: [0, 1, 0, -1, 0, 0, 0, 0, 1]}\n"
+        f"projection_matrix: {{rows: 3, cols: 4, data: [700, 0, 600, -70, 0, 700, 300, 0, 0, 0, 1, 0]}}\n{more}"
+    )
+    return path
+
+
+@pytest.mark.parametrize(
+    ("model", "count"),
+    [("", 5), ("plumb_bob", 8), ("rational_polynomial", 5), ("rational_polynomial", 14), ("equidistant", 5)],
+)
+def test_the_counts_that_ros_takes_give_the_raw_pictures_lens(tmp_path, model, count):
+    numbers = [-0.1, 2e-05, 0.001, 0.002]  # to YAML 1.1, 2e-05 is a word
+    path = ros_file(tmp_path / "a.yaml", numbers + [0] * (count - 4), model and f"distortion_model: {model}")
+    assert is_same(read_lens(path), lens_of(800, *numbers, fisheye=model == "equidistant"))
+
+
+def test_binning_and_a_region_of_interest_move_a_ray_as_they_move_the_pixels(tmp_path):
+    numbers, more = (
+        [-0.1, 0.01, 0, 0, 0],
+        "binning_x: {}\nbinning_y: {}\nroi: {{x_offset: {}, y_offset: {}, width: {}, height: {}}}",
+    )
+    whole = read_lens(ros_file(tmp_path / "a.yaml", numbers, more.format(0, 0, 0, 0, 0, 0)))
+    assert is_same(whole, lens_of(800, *numbers))
+    part = read_lens(ros_file(tmp_path / "a.yaml", numbers, more.format(2, 4, 100, 40, 1000, 600)))
+    assert part.size_px == (500, 150)
+    # Its pixel (10, 5) gathers columns 120 and 121 of rows 60 to 63.
+    assert part.ray((10, 5)) == pytest.approx(whole.ray((120.5, 61.5)), abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("distortion", "more", "words"),
+    [
+        ([0.1] * 4, "camera_model: equidistant", "distortion_model: missing"),
+        ([0.1] * 5, "distortion_model: equidistant", "takes 4 numbers"),
+        ([0.1] * 6, "distortion_model: plumb_bob", "takes 5 or 8 numbers"),
+        ([0.1] * 14, "distortion_model: rational_polynomial", "prism or tilt"),
+        ([0] * 5, "roi: {x_offset: 700, width: 640}", "outside the picture"),
+    ],
+)
+def test_a_doubtful_ros_file_is_refused(tmp_path, distortion, more, words):
+    with pytest.raises(InputError, match=words):
+        read_lens(ros_file(tmp_path / "a.yaml", distortion, more))
