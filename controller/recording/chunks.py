@@ -26,7 +26,7 @@ class Chunks:
     """Damaged bytes make the MCAP and compression libraries raise errors of many kinds, which pass through."""
 
     def __init__(self, file: BinaryIO, topic: str) -> None:
-        """It indexes the times of one topic."""
+        """It indexes the times of one topic, which has a message at every time that any other has."""
         self._file, self._topic, self._lock = file, topic, threading.Lock()
         self._places, self._starts_ns, self._ends_ns = array("Q"), array("Q"), array("Q")
         self._topics: dict[int, str] = {}
@@ -35,9 +35,13 @@ class Chunks:
         self._messages = lru_cache(_CACHED_CHUNKS)(self._read_messages)
         self.metadata: dict[str, dict[str, str]] = {}
         self.times_ns = array("Q")
+        self._indexes: dict[int, bytes] = {}  # the topic's, by the place of their chunk, until the walk is over
         self.finished = False
         if file.read(len(MCAP0_MAGIC)) == MCAP0_MAGIC:
             self._walk(len(MCAP0_MAGIC), file.seek(0, os.SEEK_END))
+            if self.metadata:
+                self._drop_torn_chunks()
+                self._gather_times()
 
     @property
     def schema(self) -> bytes:
@@ -58,14 +62,25 @@ class Chunks:
                 break
             self._note(opcode, place, length)
             place += _RECORD.size + length
-        # A power cut can leave a last chunk that has its length but not its bytes.
+
+    def _drop_torn_chunks(self) -> None:
+        """A power cut can leave a last chunk that has its length but not its bytes."""
         while self._places and not self.finished:
             try:
                 self._messages(len(self._places) - 1)
                 break
             except Exception:
-                del self.times_ns[bisect_left(self.times_ns, self._starts_ns.pop()) :]
-                del self._places[-1], self._ends_ns[-1]
+                del self._places[-1], self._starts_ns[-1], self._ends_ns[-1]
+
+    def _gather_times(self) -> None:
+        """MCAP's indexes are optional and have no CRC, so one that does not span its chunk gives way to the chunk."""
+        for number, place in enumerate(self._places):
+            times_ns = [time_ns for time_ns, _ in _SPAN.iter_unpack(self._indexes.pop(place, b""))]
+            span_ns = [self._starts_ns[number], self._ends_ns[number]]
+            if times_ns != sorted(times_ns) or times_ns[:1] + times_ns[-1:] != span_ns:
+                times_ns = sorted(self._messages(number))
+                self._starts_ns[number], self._ends_ns[number] = times_ns[0], times_ns[-1]
+            self.times_ns.extend(times_ns)
 
     def _note(self, opcode: int, place: int, length: int) -> None:
         file = self._file
@@ -78,8 +93,8 @@ class Chunks:
                 self._messages(0)
         elif opcode == Opcode.MESSAGE_INDEX and self._channel:
             channel_id, size = _INDEX.unpack(file.read(_INDEX.size))
-            if channel_id == self._channel.id:
-                self.times_ns.extend(time_ns for time_ns, _ in _SPAN.iter_unpack(file.read(min(size, length))))
+            if channel_id == self._channel.id and size == length - _INDEX.size and not size % _SPAN.size:
+                self._indexes[self._places[-1]] = file.read(size)
         elif opcode == Opcode.METADATA:
             record = Metadata.read(ReadDataStream(BytesIO(file.read(length))))
             self.metadata[record.name] = record.metadata

@@ -134,6 +134,23 @@ def test_a_file_cut_anywhere_opens_as_far_as_it_goes(tmp_path):
     assert (counts[0], counts[-1], len(set(counts)) > 2) == (1, 21, True)
 
 
+def test_a_chunk_whose_index_is_missing_torn_or_wrong_loses_no_tick(tmp_path):
+    content, path = FORMAT_1.read_bytes(), tmp_path / "index.mcap"
+    with FORMAT_1.open("rb") as file, Recording(FORMAT_1) as recording:
+        summary, true_s = make_reader(file).get_summary(), recording.times_s.tolist()
+    (tick,) = (channel.id for channel in summary.channels.values() if channel.topic == "/tick")
+    middle, last = (summary.chunk_indexes[number].message_index_offsets[tick] for number in (1, -1))
+    for damaged in (
+        content[:last],
+        content[: last + 17] + bytes(4096),
+        content[: middle + 9] + b"\x7f" + content[middle + 10 :],
+    ):
+        path.write_bytes(damaged)
+        with Recording(path) as recording:
+            assert recording.times_s.tolist() == true_s
+            assert [moment.tick.time_s for moment in recording] == pytest.approx(true_s)
+
+
 def test_a_flipped_bit_never_changes_what_is_read(tmp_path):
     content, path, refusals = FORMAT_1.read_bytes(), tmp_path / "flipped.mcap", 0
     true = [plain(tick) for tick, _ in read_all(FORMAT_1)]
