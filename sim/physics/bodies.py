@@ -89,7 +89,7 @@ def add_spreader(
     blocks = [*spreader_blocks(size_ft), *(Block((x, y, z), _CAMERA_HOUSING_M) for x, y, z in cameras_m)]
     # A compound takes 16 shapes and no hulls, so the rest are weightless links.
     steel, *more_steel = (_compound(bullet, blocks[start : start + 16]) for start in range(0, len(blocks), 16))
-    twistlock = bullet.createCollisionShape(bullet.GEOM_MESH, vertices=_twistlock_m().tolist())
+    twistlock = bullet.hull(_twistlock_m())
     shapes = [twistlock] * 4 + more_steel
     count, level = len(shapes), (0, 0, 0, 1)
     body: int = bullet.createMultiBody(
@@ -132,7 +132,7 @@ def _twistlock_m() -> Floats:
 
 
 def _add_fixed(bullet: Bullet, box: Container, points_m: Floats) -> int:
-    shape = bullet.createCollisionShape(bullet.GEOM_MESH, vertices=apply(box.world_from_container, points_m).tolist())
+    shape = bullet.hull(apply(box.world_from_container, points_m))
     body: int = bullet.createMultiBody(0, shape, useMaximalCoordinates=True)
     bullet.changeDynamics(body, -1, lateralFriction=_FRICTION)
     return body

@@ -1,6 +1,7 @@
 """A private, silent PyBullet world."""
 
 import os
+import threading
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -25,6 +26,8 @@ def _import_quietly() -> Any:
 
 
 _PYBULLET = _import_quietly()
+_VERTICES: list[list[float]] = [[] for _ in range(64)]
+_VERTICES_IN_USE = threading.Lock()
 
 
 class Pose(NamedTuple):
@@ -58,6 +61,16 @@ class Bullet:
     def pose(self, body: int, centre_above_m: float) -> Pose:
         centre_m, quaternion = _PYBULLET.getBasePositionAndOrientation(body, self._client)
         return Pose(centre_m, _PYBULLET.getMatrixFromQuaternion(quaternion), centre_above_m)
+
+    def hull(self, points_m: Floats) -> int:
+        """PyBullet never lets go of a list of vertices or of its items, 100 kB for a yard. So the items are reused."""
+        vertices = _VERTICES[: len(points_m)]
+        with _VERTICES_IN_USE:
+            for vertex, point_m in zip(vertices, points_m.tolist(), strict=True):
+                vertex[:] = point_m
+            shape: int = self.createCollisionShape(self.GEOM_MESH, vertices=vertices)
+        vertices.clear()
+        return shape
 
     def __getattr__(self, name: str) -> Any:
         found = getattr(_PYBULLET, name)

@@ -1,6 +1,8 @@
 """The physics against theory, and the referee's verdicts on a crane that is driven by script."""
 
+import gc
 import math
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -12,6 +14,8 @@ from cranepilot.hal.codec import Sender
 from cranepilot.hal.messages import STOPPED, Command, Locks, Status
 from cranepilot.sim.desk import Desk
 from cranepilot.sim.physics import rigging
+from cranepilot.sim.physics.bodies import add_spreader, add_target
+from cranepilot.sim.physics.bullet import Bullet
 from cranepilot.sim.physics.drive import Drive, Wear
 from cranepilot.sim.physics.site import Site
 from cranepilot.sim.physics.wind import Wind
@@ -112,6 +116,34 @@ def test_without_damping_a_swing_keeps_its_energy(carried, monkeypatch):
         x_m = hang(yard, 20)[:, 0]
     energies = np.gradient(x_m, yard.step_s) ** 2 + 9.81 / 9 * x_m**2
     assert energies[-1200:].mean() == pytest.approx(energies[:1200].mean(), rel=0.005)
+
+
+def test_bullet_takes_torques_in_the_worlds_axes_and_its_margins_add_nothing():
+    """Older releases took WORLD_FRAME for the body's own."""
+    bullet = Bullet()
+    parts = add_target(bullet, box(top_m=0))
+    above = add_spreader(bullet, 20, 9000, 2.2, [], basePosition=(0, 0.06, 0.12))
+    gaps_m = [min(p[8] for part in parts for p in bullet.getClosestPoints(above, part, 1, link)) for link in (-1, 0)]
+    assert gaps_m == pytest.approx([0.12, 0.01], abs=1e-6)  # of the steel, and of a twistlock's tip
+
+    quarter_turn = bullet.getQuaternionFromEuler((0, 0, math.pi / 2))
+    turned = add_spreader(bullet, 20, 9000, 2.2, [], basePosition=(0, 0, 9), baseOrientation=quarter_turn)
+    bullet.setTimeStep(0.01)
+    bullet.applyExternalTorque(turned, -1, (9000 * 2.2**2, 0, 0), bullet.WORLD_FRAME)
+    bullet.stepSimulation()
+    assert bullet.getBaseVelocity(turned)[1] == pytest.approx((0.01, 0, 0), abs=1e-6)
+    bullet.disconnect()
+
+
+def test_a_closed_yard_leaves_next_to_nothing_behind():
+    def blocks_after_a_yard():
+        with Yard(site()):
+            pass
+        gc.collect()
+        return sys.getallocatedblocks()
+
+    blocks = [blocks_after_a_yard() for _ in range(3)]
+    assert blocks[2] - blocks[1] < 300  # the hulls' points alone are 2,500
 
 
 def test_gusts_have_their_intensity_and_kaimals_slope():
