@@ -5,10 +5,15 @@ LAYERS := api app controller core hal sim vision
 SYSTEM_PACKAGES := libegl1 libgl1 libgl1-mesa-dri python3-venv python3-dev g++
 TEST_PACKAGES := chromium mbpoll
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
-install = if command -v apt-get >/dev/null && ! dpkg -s $(1) >/dev/null 2>&1; then \
+# dpkg also knows a package that was removed but not purged, so its status must be read.
+lacks = dpkg-query --show --showformat='$${db:Status-Status}\n' $(1) 2>&1 | grep -qvx installed
+install = if command -v apt-get >/dev/null && $(lacks); then \
 	$(SUDO) apt-get update -qq && $(SUDO) env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq $(1); fi
 # The version that the shipped networks were trained with. Any later one will do.
 TORCH ?= torch==2.13.0
+WORKERS ?= 2
+# The tests start some 200 processes, and each would compile the package again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint detector rim damage number spotter characters recogniser system mediamtx
 
@@ -17,7 +22,8 @@ demo: .venv/.runtime
 
 test: .venv/.development mediamtx
 	@$(call install,$(TEST_PACKAGES))
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest -m 'not realtime' -n $(WORKERS)
+	$(BIN)/pytest -m realtime
 	$(BIN)/coverage run -m pytest -q tests/controller/test_safety.py tests/controller/test_machine.py
 	$(BIN)/coverage report
 

@@ -1,6 +1,7 @@
 import json
 import os
 import shutil
+import signal
 import socket
 import subprocess
 import sys
@@ -15,6 +16,18 @@ from cranepilot.sim.render.studio import Studio
 from cranepilot.sim.synth.scenes import draw_snapshot
 from cranepilot.vision.lockholes.networks import Networks
 from cranepilot.vision.rig import load_rig
+
+# Started late, these would leave the other workers idle at the end.
+LONGEST_FILES = {"test_training.py", "test_real_data.py"}
+
+
+def pytest_configure():
+    # A shell's `&` leaves SIGINT ignored, and the commands that tests interrupt would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: item.path.name not in LONGEST_FILES)
 
 
 @pytest.fixture(scope="session")

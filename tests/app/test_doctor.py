@@ -101,6 +101,7 @@ def test_the_command_fails_on_missing_devices(cranepilot, config):
 
 
 @pytest.mark.parametrize(("newer", "size_ft", "failing"), [(0, 40, []), (0, 0, ["size"]), (1, 40, ["protocol"])])
+@pytest.mark.realtime
 def test_it_hears_the_plcs_version_and_size_and_sends_nothing(config, tmp_path, newer, size_ft, failing):
     sender, done, heard = Sender(Status), threading.Event(), []
     sender._layout = layout = copy.copy(sender._layout)

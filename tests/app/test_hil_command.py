@@ -69,6 +69,7 @@ def start(tmp_path):
         yield started
 
 
+@pytest.mark.realtime
 def test_a_pick_through_the_virtual_plc_as_a_process_of_its_own(cranepilot, tmp_path):
     (tmp_path / "patient.toml").write_text(PATIENT.format(20))
     words = "--link", "can", "--io", "--timeout-s", 2, "--headless", "--json", "--junit", "hil.xml"
@@ -88,6 +89,7 @@ def test_a_pick_through_the_virtual_plc_as_a_process_of_its_own(cranepilot, tmp_
     assert (suite.get(missed), suite.get(other)) == (str(done.returncode), "0")
 
 
+@pytest.mark.realtime
 def test_the_halves_start_apart_and_a_cut_link_stops_the_move(start, tmp_path):
     # So early that no stall of the streams can end the move first.
     fault = "[[faults]]\nname = 'link-cut'\nstate = 'acquire'\nafter_s = 0.1\n"

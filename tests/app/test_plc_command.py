@@ -57,6 +57,7 @@ def test_export_follows_the_settings_and_keeps_edited_files(cranepilot, tmp_path
     assert (again.returncode, "--force" in again.stderr) == (2, True)
 
 
+@pytest.mark.realtime
 def test_monitor_decodes_the_plc_and_sends_nothing(cranepilot, modem):
     with virtual_plc(modem) as (commands, _):
         done = cranepilot("plc", "monitor", "--config", "crane.toml", "--seconds", 0.7, "--json")
@@ -73,6 +74,7 @@ def test_monitor_says_no_and_why_when_nothing_is_heard(cranepilot, modem):
     )
 
 
+@pytest.mark.realtime
 def test_the_pattern_arrives_as_printed_and_moves_nothing(cranepilot, modem):
     with virtual_plc(modem) as (commands, speeds):
         done = cranepilot("plc", "pattern", "--config", "crane.toml", "--step", 4, "--seconds", 0.7, "--json")

@@ -56,7 +56,7 @@ def advised(tmp_path_factory):
         for name in rig:
             url = server.url(name).replace("://", "://viewer:sesame@")
             text += f'[[camera]]\nname = "{name}"\nsource = "{url}?key=sesame"\nmax_late_s = 2\ntimeout_s = 0.5\n'
-        (folder / "crane.toml").write_text(f"{text}[pilot]\nstale_vision_s = 0.7\n")
+        (folder / "crane.toml").write_text(f"{text}[hud]\nport = 0\n[pilot]\nstale_vision_s = 0.7\n")
         link = stack.enter_context(open_link(LinkSettings(kind="serial", device=str(modem.plc), timeout_s=2), "plc"))
         process = subprocess.Popen(
             [sys.executable, "-m", "cranepilot.app", "run", "--config", folder / "crane.toml", "--json"],
@@ -94,6 +94,7 @@ def advised(tmp_path_factory):
     return process.returncode, (folder / "rows").read_text(), commands, notices, folder, target_m.mean(axis=0)
 
 
+@pytest.mark.realtime
 def test_it_advises_by_default_from_a_heartbeat_and_the_size(advised):
     *_, commands, _, _, target_m = advised
     last = [command for command in commands if command.quality is Quality.MEASURED][-1]
@@ -102,6 +103,7 @@ def test_it_advises_by_default_from_a_heartbeat_and_the_size(advised):
     assert not any(command.drive or command.lock or any(command.speeds) for command in commands)
 
 
+@pytest.mark.realtime
 def test_sigterm_sends_a_stop_and_ends_with_the_timings(advised):
     status, text, commands, *_ = advised
     rows, last = [json.loads(line) for line in text.splitlines()], commands[-1]
@@ -114,16 +116,19 @@ def test_sigterm_sends_a_stop_and_ends_with_the_timings(advised):
         assert 0 < figures_ms["p50"] <= figures_ms["p99"] <= figures_ms["max"]
 
 
+@pytest.mark.realtime
 def test_systemd_hears_ready_then_the_watchdog_then_stopping(advised):
     first, *middle, last = advised[3]
     assert (first, set(middle), last) == (b"READY=1", {b"WATCHDOG=1"}, b"STOPPING=1")
 
 
+@pytest.mark.realtime
 def test_no_row_holds_a_password(advised):
     assert "http://127.0.0.1" in advised[1]
     assert "sesame" not in advised[1]
 
 
+@pytest.mark.realtime
 def test_the_move_is_recorded_by_default_with_no_password_and_replays(advised, cranepilot):
     (path,) = (advised[4] / "recordings").iterdir()
     with path.open("rb") as file:

@@ -33,7 +33,7 @@ def test_a_tiny_detector_learns_from_a_voc_folder_and_finds_a_hole(rendered, cra
     for image in rendered:
         write_voc(tmp_path / "voc" / image.path.name, (TILE_PX, TILE_PX), image.shapes, "rendered")
         shutil.copy(image.path, tmp_path / "voc")
-    done = cranepilot("train", "voc", "--preset", "tiny", "--steps", 500, "--out", "models", "--json")
+    done = cranepilot("train", "voc", "--preset", "tiny", "--steps", 500, "--threads", 1, "--out", "models", "--json")
     assert [row["network"] for row in done.rows] == ["detector"]
     assert "105 train, 30 val, 15 test" in done.stderr
 

@@ -15,6 +15,7 @@ from playwright.sync_api import expect
 from cranepilot.sim.move import run_move
 from cranepilot.sim.scenario import Scenario
 
+pytestmark = pytest.mark.realtime
 # Whatever the page shows between two of the test's looks.
 NOTE_ALL = """() => {
   window.seen = new Set();

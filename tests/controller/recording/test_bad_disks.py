@@ -148,6 +148,7 @@ def test_an_earlier_recording_is_kept_and_any_other_file_refused(crane, tmp_path
     assert (tmp_path / "crane.toml").read_text() == "rig = 'corners'"
 
 
+@pytest.mark.realtime
 def test_a_killed_process_loses_at_most_its_last_second(tmp_path, networks):
     with subprocess.Popen([sys.executable, "-c", KILLED, tmp_path / "move.mcap"], stdout=subprocess.PIPE) as process:
         next(line for line in process.stdout if float(line) > 2.3)

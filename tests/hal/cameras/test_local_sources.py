@@ -21,6 +21,7 @@ def recording(request, kit, tmp_path):
     return tmp_path / "landing.mp4"
 
 
+@pytest.mark.realtime
 def test_a_recording_plays_in_real_time_and_ends(kit, recording):
     start_s, camera = time.monotonic(), kit.open(recording, max_late_s=2)
     last = kit.until(lambda: (frame := camera.latest()) and kit.number(frame) == 5 and frame)

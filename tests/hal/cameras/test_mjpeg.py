@@ -121,6 +121,7 @@ def steady(kit, **style):
         yield part(kit.picture(number), **style)
 
 
+@pytest.mark.realtime
 def test_frames_that_stay_late_do_not_pass_as_fresh_on_the_next_connection(kit):
     connections, numbers = [], itertools.count()
 
@@ -141,6 +142,7 @@ def test_frames_that_stay_late_do_not_pass_as_fresh_on_the_next_connection(kit):
 
 
 @pytest.mark.parametrize("stamped", [True, False])
+@pytest.mark.realtime
 def test_a_backlog_after_a_stall_does_not_pass_as_fresh(kit, stamped):
     start_s = time.monotonic()
 

@@ -48,6 +48,7 @@ def site(kit, rtsp_server):
     site.close()
 
 
+@pytest.mark.realtime
 def test_it_outlives_a_stalled_and_a_killed_server_and_keeps_the_password(kit, site, caplog, capfd):
     caplog.set_level(logging.DEBUG)
     camera = kit.open(f"rtsp://{site.login}@{site.place}/live?token=sesame", timeout_s=5)

@@ -16,6 +16,7 @@ from cranepilot.hal.messages import Command, Status
 from cranepilot.hal.plc.layout import layout_of
 
 CABLED = ["slcan", "serial", "rtu-server", "rtu-client"]
+pytestmark = pytest.mark.realtime
 
 
 def test_any_message_crosses_both_ways(each, any_message):

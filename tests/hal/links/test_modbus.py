@@ -72,6 +72,7 @@ def test_one_request_can_write_and_read_at_the_configured_registers(bench):
         assert client.read_input_registers(501).registers == [123]
 
 
+@pytest.mark.realtime
 def test_a_frozen_pilots_registers_fall_to_zero(bench):
     pair = bench("tcp-server")
     pair.pilot.open()
@@ -99,6 +100,7 @@ def test_a_stopped_plc_whose_driver_still_writes_is_not_heard(bench):
         (lambda client: client.read_coils(0), 1, "function 1"),
     ],
 )
+@pytest.mark.realtime
 def test_a_wrong_request_is_refused_and_explained(bench, ask, code, words):
     pair = bench("tcp-server")
     pair.pilot.open()
