@@ -1,5 +1,6 @@
 """Cycles on an untrusted wire: a message's frames share a counter and a CRC-32, and count whole or not at all."""
 
+import math
 import struct
 import zlib
 from collections import deque
@@ -15,6 +16,7 @@ _CRC_BYTES = 4
 _COUNTER_WRAP = 1 << 8
 _CLOCK_WRAP_MS = 1 << 16
 _REMEMBERED_CYCLES = 25
+_LONG_SILENCE_S = 30.0  # a cycle that was held up for half the clock's wrap would pass for an early one
 
 
 class Sender(Generic[Message]):
@@ -46,6 +48,7 @@ class Receiver(Generic[Message]):
         self._seal: Mapping[str, int] | None = None
         self._lags_ms: deque[int] = deque(maxlen=_REMEMBERED_CYCLES)
         self._usual_lag_ms: int | None = None  # from before a queue began to drain
+        self._admitted_s, self._doubting = math.inf, False
         self._newest: Received[Message] | None = None
         self.problem = ""  # why cycles are being turned away, for the operator
 
@@ -85,6 +88,10 @@ class Receiver(Generic[Message]):
                 self.problem = "its counter does not advance"
                 return False
         self._seal, self.problem = seal, ""
+        if now_s - self._admitted_s >= _LONG_SILENCE_S:
+            self._lags_ms.clear()
+            self._doubting = True
+        self._admitted_s = now_s
         self._remember(round(now_s * 1000) - seal["clock_ms"])
         return True
 
@@ -95,11 +102,14 @@ class Receiver(Generic[Message]):
         lags_ms.append(lag_ms)
         if lags_ms[0] == lag_ms or _signed(lags_ms[0] - lag_ms, _CLOCK_WRAP_MS) / 1000 <= self._timeout_s / 2:
             self._usual_lag_ms = None
+            self._doubting = self._doubting and len(lags_ms) < _REMEMBERED_CYCLES
         elif self._usual_lag_ms is None:
             self._usual_lag_ms = oldest_ms
 
     def _delay_s(self) -> float:
         """How much longer the newest cycle took than the quickest recent one. The clocks need not agree."""
+        if self._doubting:
+            return math.inf
         newest_ms = self._lags_ms[-1]
         if self._lags_ms.count(newest_ms) == len(self._lags_ms):
             return 0.0

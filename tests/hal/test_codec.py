@@ -10,6 +10,7 @@ from cranepilot.hal.codec import Receiver, Sender
 from cranepilot.hal.links.link import Packet
 from cranepilot.hal.messages import Advice, Command, Job, Locks, Quality, State, Status
 from cranepilot.hal.plc.layout import database
+from cranepilot.sim.plc import Io, VirtualPlc
 
 quick = settings(max_examples=60, deadline=None, derandomize=True)
 metres, radians = st.floats(-3, 3), st.floats(-0.5, 0.5)
@@ -157,6 +158,27 @@ def test_a_long_queue_stays_old_until_it_has_drained(apart_s):
     for scan in range(1, 500):
         sent_s, now_s = 0.02 * scan, max(2.001 + apart_s * scan, 0.02 * scan)
         assert bool(receiver.poll(sender.pack(Status(), sent_s), now_s)) == (now_s - sent_s < 0.14)
+
+
+@pytest.mark.parametrize("held_s", [31, 40, 65.5, 70])
+def test_a_queue_held_for_as_long_as_the_clock_takes_to_wrap_stays_old(held_s):
+    sender, receiver, fresh = Sender(Command), Receiver(Command), []
+    receiver.poll(sender.pack(Command(), 0), 0)
+    for tick in range(1, round(23 * held_s) + 30):
+        sent_s, now_s = 0.05 * tick, max(held_s + 0.005 * tick, 0.05 * tick)
+        fresh.append(bool(receiver.poll(sender.pack(Command(), sent_s), now_s)))
+        assert not fresh[-1] or now_s - sent_s < 0.14
+    assert fresh[-1]
+
+
+@pytest.mark.parametrize("uptime_s", [0, 2**31 / 1000, 2**32 / 1000, 10 * 365 * 86400])
+def test_the_virtual_plc_keeps_driving_as_every_counter_and_clock_wraps(uptime_s):
+    plc, sender, receiver = VirtualPlc(), Sender(Command), Receiver(Status)
+    for scan in range(3400):  # 68 s, from just before a 32-bit count of milliseconds would overflow
+        io = Io(uptime_s - 1 + 0.02 * scan, Status(consent=True))
+        pilot_s = 12345.678 + 0.02 * scan + 0.003 * (scan % 3)
+        heard = receiver.poll(plc.scan(io, sender.pack(Command(0.1, drive=True), pilot_s)), pilot_s)
+        assert io.speeds[0] and heard.message.consent and pilot_s - heard.sent_s < 0.01
 
 
 def test_a_wrong_crc_and_a_stuck_counter_are_named():

@@ -172,6 +172,15 @@ def test_a_queue_of_old_cycles_never_counts_but_a_restarted_pilot_does(scan):
     assert [scan(octets, 30000 + 50 * index)["alive"] for index, octets in enumerate(cycles(50))][-1]
 
 
+@pytest.mark.parametrize("held_ms", [40_000, 65_600])
+def test_a_queue_held_for_as_long_as_the_clock_takes_to_wrap_never_counts(scan, held_ms):
+    sent = cycles(42)
+    assert [scan(sent[index], 50 * index)["alive"] for index in range(2)] == [False, True]
+    assert not scan(sent[1], 20_000)["alive"]
+    assert not any(scan(octets, held_ms + 10 * index)["alive"] for index, octets in enumerate(sent[2:]))
+    assert [scan(octets, 90_000 + 50 * index)["alive"] for index, octets in enumerate(cycles(25))][-2:] == [False, True]
+
+
 @pytest.mark.parametrize(("seal", "resealed", "problem"), [(0x10, False, 2), (0x12, True, 3), (0x21, True, 4)])
 def test_a_refused_cycle_is_given_its_reason(scan, seal, resealed, problem):
     for octets in map(bytearray, cycles(2)):
@@ -214,6 +223,11 @@ def test_the_number_is_spelt_out_within_1100_ms(plc):
         plc.call("CranepilotNumber", block, characters=b"CSQU3054383", now_ms=now_ms)
         spelt[block["number_place"]] = chr(block["number_character"])
     assert (block["number_expected"], "".join(spelt[place] for place in range(11))) == (True, "CSQU3054383")
+
+
+def test_the_number_is_spelt_out_within_1700_ms_as_the_clock_wraps(plc):
+    block, times_ms = plc.new("CranepilotNumber"), range(65_000, 66_700, 50)
+    assert len({plc.call("CranepilotNumber", block, now_ms=ms % 65536)["number_place"] for ms in times_ms}) == 11
 
 
 def test_the_clock_keeps_time_as_it_wraps(plc):
