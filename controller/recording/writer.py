@@ -3,9 +3,12 @@
 import json
 from collections.abc import Iterator
 from dataclasses import replace
+from types import SimpleNamespace
 from typing import IO, cast
 
 import cv2
+from mcap.data_stream import RecordBuilder
+from mcap.records import ChunkIndex
 from mcap.writer import Writer
 
 from cranepilot.controller.events import Action
@@ -62,12 +65,23 @@ class _Spool:
         """What is pending stays until its owner has written it."""
 
 
+class _PackedIndex(RecordBuilder):
+    """In place of mcap's list of each chunk's index, whose objects would grow by over 10 MB an hour."""
+
+    def append(self, index: ChunkIndex) -> None:
+        index.write(self)
+
+    def __iter__(self) -> Iterator[SimpleNamespace]:
+        yield SimpleNamespace(write=lambda summary: summary.write(self.end()))  # type: ignore[no-untyped-call]
+
+
 class TickWriter:
     def __init__(self, header: Header, epoch_ns: int) -> None:
         """`epoch_ns` is the date at which the loop's clock read zero."""
         spool = _Spool()
         self.pending, self._epoch_ns = spool.pending, epoch_ns
         self._mcap = Writer(cast(IO[bytes], spool), _NEVER_FULL)
+        vars(self._mcap)["_Writer__chunk_indices"] = _PackedIndex()
         self._mcap.start(library=f"{LIBRARY} {header.version}")
         facts = {"format": str(FORMAT), "version": header.version, "epoch_ns": str(epoch_ns), "planner": header.planner}
         facts |= {"rig": _dumps(plain(header.rig)), "models": _dumps(header.models), "source": header.source}
