@@ -10,6 +10,7 @@ from typing import Generic
 
 from pydantic import ConfigDict
 
+from cranepilot.app.placeholders import refuse_examples
 from cranepilot.controller.settings import TICK_S
 from cranepilot.core.errors import InputError
 from cranepilot.core.files import read_bytes, replacing
@@ -34,6 +35,12 @@ class _LinkTable(Settings):
 
 def read_link(config: Path) -> LinkSettings:
     return read_toml(_LinkTable, config).link
+
+
+def read_real_link(config: Path) -> LinkSettings:
+    """For opening it."""
+    refuse_examples(config, {"link": (link := read_link(config))})
+    return link
 
 
 def open_plc_end(stack: ExitStack, settings: LinkSettings, tell: Callable[[str], None]) -> LiveLink:

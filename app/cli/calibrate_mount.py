@@ -1,8 +1,5 @@
 """`cranepilot calibrate mount`."""
 
-import signal
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from dataclasses import asdict
 from datetime import UTC, datetime
 from pathlib import Path
@@ -11,6 +8,7 @@ from typing import Annotated, Literal
 import typer
 
 from cranepilot.app.cli.common import ANSWER_IS_NO, Json, Seed, emit, note
+from cranepilot.app.cli.stopping import deferred_stop
 from cranepilot.core.errors import InputError
 
 _WITHIN_MM = 10.0
@@ -62,11 +60,13 @@ def mount(
             raise InputError(f"{recording}: it is a rehearsal, and says nothing of a real crane; add --dry-run")
     else:
         from cranepilot.app.mounts.live import drive_live
+        from cranepilot.app.placeholders import refuse_example_crane
 
+        refuse_example_crane(config, crane.settings)
         recording = record or crane.folder / f"mount-{datetime.now(UTC):%Y%m%dT%H%M%SZ}.mcap"
         place = OneFile(recording)
         note(f"Recording in {recording}. Ctrl-C ends the session." + " No skew drive? Add --no-skew." * (not no_skew))
-        with _interruption() as interrupted:
+        with deferred_stop() as interrupted:  # what was driven so far is still solved
             checklist, facts = drive_live(crane, not no_skew, place, note, interrupted)
     calibration = calibrate(checklist, crane.rig, crane.settings.pilot)
     row = report.row_of(calibration, facts, crane.settings.pilot)
@@ -116,16 +116,3 @@ def _rehearse(
     if landings:
         note(f"{good} of {landings} landings within {_WITHIN_MM:g} mm")
     return good == landings
-
-
-@contextmanager
-def _interruption() -> Iterator[Callable[[], bool]]:
-    """What was driven so far is still solved."""
-    signals: list[int] = []
-    numbers = signal.SIGINT, signal.SIGTERM
-    before = [signal.signal(number, lambda received, _: signals.append(received)) for number in numbers]
-    try:
-        yield lambda: bool(signals)
-    finally:
-        for number, handler in zip(numbers, before, strict=True):
-            signal.signal(number, handler)

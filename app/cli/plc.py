@@ -44,11 +44,11 @@ def monitor(
 
     The status is 1 if the other side was never heard.
     """
-    from cranepilot.app.commissioning import read_link, watch
+    from cranepilot.app.commissioning import read_real_link, watch
     from cranepilot.app.traffic import traffic_view
     from cranepilot.hal.links.settings import open_link
 
-    settings, ever_heard, problem = read_link(config), False, ""
+    settings, ever_heard, problem = read_real_link(config), False, ""
     with suppress(KeyboardInterrupt), open_link(settings, side) as link:
         note(f"Listening to {link.name}")
         ticks = watch(link, settings.timeout_s, seconds)
@@ -78,14 +78,14 @@ def pattern(
 
     The status is 1 if the PLC was never heard.
     """
-    from cranepilot.app.commissioning import read_link, send_pattern
+    from cranepilot.app.commissioning import read_real_link, send_pattern
     from cranepilot.hal.links.settings import open_link
     from cranepilot.hal.plc.pattern import STEPS
 
     if step is not None and not 1 <= step <= len(STEPS):
         raise InputError(f"--step: there is no step {step}; give 1 to {len(STEPS)}")
     steps = STEPS if step is None else [STEPS[step - 1]]
-    settings, ever_heard, problem, shown = read_link(config), False, "", None
+    settings, ever_heard, problem, shown = read_real_link(config), False, "", None
     with suppress(KeyboardInterrupt), open_link(settings) as link:
         note(f"Sending the test pattern over {link.name}")
         for elapsed_s, number, heard in send_pattern(link, settings.timeout_s, steps, hold_s, seconds):

@@ -1,12 +1,12 @@
 """`cranepilot run`."""
 
-import signal
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from cranepilot.app.cli.common import Json, Record, emit
+from cranepilot.app.cli.stopping import deferred_stop
 
 
 def run(
@@ -19,16 +19,15 @@ def run(
 
     It drives the crane only if the settings say mode = "auto".
     """
-    signals: list[int] = []
-    for number in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(number, lambda received, _: signals.append(received))
+    with deferred_stop() as should_stop:
+        from cranepilot.app.config import read_config
+        from cranepilot.app.journal import Journal
+        from cranepilot.app.placeholders import refuse_example_crane
+        from cranepilot.app.running import run_crane
+        from cranepilot.controller.recording.places import OneFile
 
-    from cranepilot.app.config import read_config
-    from cranepilot.app.journal import Journal
-    from cranepilot.app.running import run_crane
-    from cranepilot.controller.recording.places import OneFile
-
-    crane = read_config(config)
-    place = OneFile(record) if record else None if no_record else crane.settings.recording.place(crane.folder)
-    with Journal(lambda row: emit(row, "{time}  {state:8} {text}".format_map(row), as_json)) as journal:
-        run_crane(crane, journal, lambda: bool(signals), place)
+        crane = read_config(config)
+        refuse_example_crane(config, crane.settings)
+        place = OneFile(record) if record else None if no_record else crane.settings.recording.place(crane.folder)
+        with Journal(lambda row: emit(row, "{time}  {state:8} {text}".format_map(row), as_json)) as journal:
+            run_crane(crane, journal, should_stop, place)

@@ -1,15 +1,14 @@
 """Some seconds of every camera and of the link, together, as `run` would have them."""
 
 import time
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from dataclasses import dataclass, field
-from ipaddress import IPv4Address, IPv4Network
 
 import numpy as np
 
 from cranepilot.app.config import Config
+from cranepilot.app.placeholders import is_example
 from cranepilot.core.errors import InputError
-from cranepilot.hal.cameras.address import parse_url
 from cranepilot.hal.cameras.frame import Frame
 from cranepilot.hal.cameras.freeze import FreezeWatch
 from cranepilot.hal.cameras.opening import open_reader
@@ -18,10 +17,9 @@ from cranepilot.hal.cameras.reader import DeliveredFrame
 from cranepilot.hal.cameras.settings import CameraSettings
 from cranepilot.hal.clock import WallClock
 from cranepilot.hal.codec import Receiver
-from cranepilot.hal.links.settings import open_link
+from cranepilot.hal.links.settings import LinkSettings, open_link
 from cranepilot.hal.messages import Status
 
-_EXAMPLE_NETWORK = IPv4Network("192.0.2.0/24")  # set aside for manuals, so `init` uses it
 _EXAMPLE = "its address is still the example's; enter the real one in the settings"
 _POLL_S, _CONNECT_S = 0.005, 6.0
 _WHITE_LEVEL = 250
@@ -79,15 +77,14 @@ def watch(config: Config, seconds: float) -> Watch:
     seen, readers, link = Watch({one.name: CameraLog(one) for one in settings.camera}, LinkLog()), {}, None
     with ExitStack() as stack:
         for name, log in seen.cameras.items():
-            url = parse_url(log.settings.source.get_secret_value())
             try:
-                _refuse_example(url.host.partition(":")[0] if url else "")
+                _refuse_example(log.settings)
                 reader = open_reader(log.settings, config.rig[name].lens.size_px, wall, config.folder)
                 readers[name] = stack.enter_context(reader)
             except InputError as error:
                 log.problem = str(error)
         try:
-            _refuse_example(str(settings.link.plc_address), str(settings.link.pilot_address))
+            _refuse_example(settings.link)
             link = stack.enter_context(open_link(settings.link))
             seen.link.name = link.name
         except InputError as error:
@@ -114,9 +111,6 @@ def watch(config: Config, seconds: float) -> Watch:
     return seen
 
 
-def _refuse_example(*hosts: str) -> None:
-    """Nobody configured such an address, so nothing is sent there."""
-    for host in hosts:
-        with suppress(ValueError):  # a name, or a path
-            if IPv4Address(host) in _EXAMPLE_NETWORK:
-                raise InputError(_EXAMPLE)
+def _refuse_example(part: CameraSettings | LinkSettings) -> None:
+    if is_example(part):
+        raise InputError(_EXAMPLE)
