@@ -1,18 +1,18 @@
 """Inspection beside the real-time loop. The networks run in a process of their own, so they share no interpreter."""
 
-import multiprocessing
 import os
-import signal
-import threading
+import sys
 from collections import deque
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from multiprocessing.connection import Connection
 from pathlib import Path
+from queue import SimpleQueue
 from typing import Self
 
 import cv2
 from pydantic import Field
 
+from cranepilot.app.keeper import ENDED, Keeper
 from cranepilot.controller.inspection import Finding
 from cranepilot.controller.roof import CAMERA_NAME, Photograph, RoofCamera, RoofReader
 from cranepilot.core.arrays import Floats
@@ -25,6 +25,7 @@ from cranepilot.vision.rig import RigCamera
 
 _POLL_S, _RESTART_S = 0.05, 5.0
 _NICER_BY = 10
+_DIED = "inspection: the networks' process ended as it started; check the free memory, and its own message if any"
 
 
 class InspectionSettings(CameraSettings, RoofCamera):
@@ -41,22 +42,22 @@ class BackgroundInspector:
         self._frames: deque[Frame] = deque(maxlen=1)
         self._asked: deque[tuple[Frame, Floats, int]] = deque()
         self._answers: deque[Finding | None] = deque()
-        self._busy, self._problem, self._closing = False, "", threading.Event()
+        self._busy, self._problem = False, ""
         self._camera_problem = camera.problem  # as of the last poll, which a busy pipe may put off
-        self._thread = threading.Thread(target=self._work, name="inspection", daemon=True)
+        self._first_words = SimpleQueue[str]()
+        self._started = False
+        self._keeper = Keeper(__name__, self._talk, self._lose, _RESTART_S)
 
     def __enter__(self) -> Self:
-        self._start()
-        if error := self._pipe.recv():
-            raise InputError(error)
-        self._thread.start()
+        with ExitStack() as stack:
+            stack.enter_context(self._keeper)
+            if problem := self._first_words.get():
+                raise InputError(_DIED if problem == ENDED else problem)
+            self._running = stack.pop_all()
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._closing.set()
-        self._process.kill()
-        self._thread.join()
-        self._stop()
+        self._running.close()
 
     @property
     def problem(self) -> str:
@@ -73,54 +74,48 @@ class BackgroundInspector:
                 self._asked.append((frame, pose, size_ft))
         return None
 
-    def _start(self) -> None:
-        context = multiprocessing.get_context("spawn")
-        self._pipe, theirs = context.Pipe()
-        self._process = context.Process(target=_serve, args=(theirs, self._mounted, self._models), daemon=True)
-        self._process.start()
-        theirs.close()
-
-    def _stop(self) -> None:
-        self._process.kill()
-        self._process.join()
-        self._pipe.close()
-
-    def _work(self) -> None:
-        while not self._closing.wait(_POLL_S):
+    def _talk(self, reader: Connection) -> None:
+        reader.send((self._mounted, self._models))
+        if problem := reader.recv():
+            raise InputError(problem)
+        self._report("")
+        while True:
             if frame := self._camera.latest():
                 self._frames.append(frame)
             self._camera_problem = self._camera.problem
-            try:
-                self._exchange()
-            except (EOFError, OSError):
-                self._problem = "the networks' process has ended, and is being started again"
-                if not self._closing.wait(_RESTART_S):
-                    self._stop()
-                    self._start()
-                    self._answers.append(None)
+            if self._asked:
+                frame, pose, size_ft = self._asked.popleft()
+                reader.send(Photograph(frame.read(whole(frame)), frame.time_s, pose, size_ft))
+            if reader.poll(_POLL_S):
+                self._answers.append(reader.recv())
 
-    def _exchange(self) -> None:
-        if self._asked:
-            frame, pose, size_ft = self._asked.popleft()
-            self._pipe.send(Photograph(frame.read(whole(frame)), frame.time_s, pose, size_ft))
-        if self._pipe.poll():
-            answer = self._pipe.recv()
-            self._problem = answer if isinstance(answer, str) else ""
-            if isinstance(answer, Finding):
-                self._answers.append(answer)
+    def _lose(self, problem: str) -> None:
+        self._report(problem)
+        self._frames.clear()
+        self._asked.clear()
+        self._answers.append(None)  # or a tick would wait for ever for the answer that was under way
+
+    def _report(self, problem: str) -> None:
+        self._problem = problem
+        if not self._started:
+            self._started = True
+            self._first_words.put(problem)
 
 
-def _serve(pipe: Connection, mounted: RigCamera, models: Path | None) -> None:
-    """First sends why it cannot work, or an empty text. It ends with the pipe, and so with its parent."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+def _serve(parent: Connection) -> None:
+    """First sends why it cannot work, or an empty text."""
     os.nice(_NICER_BY)
     cv2.setNumThreads(0)
-    with suppress(EOFError, OSError):
-        try:
-            reader = RoofReader(mounted, models)
-        except InputError as error:
-            pipe.send(str(error))
-            return
-        pipe.send("")
-        while True:
-            pipe.send(reader.read(pipe.recv()))
+    try:
+        reader = RoofReader(*parent.recv())
+    except InputError as error:
+        parent.send(str(error))
+        return
+    parent.send("")
+    while True:
+        parent.send(reader.read(parent.recv()))
+
+
+if __name__ == "__main__":
+    with suppress(EOFError, ConnectionError):  # the parent has gone
+        _serve(Connection(int(sys.argv[1])))

@@ -2,7 +2,7 @@
 
 import gc
 import sys
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import partial
@@ -14,7 +14,7 @@ from cranepilot.app.config import Config
 from cranepilot.app.hud.crane import CranePage
 from cranepilot.app.inspecting import BackgroundInspector
 from cranepilot.app.journal import Journal
-from cranepilot.app.timing import Durations
+from cranepilot.app.timing import Durations, TickTimes
 from cranepilot.controller.events import Event
 from cranepilot.controller.loop import run_loop
 from cranepilot.controller.mounts.watch import RigWatch
@@ -24,7 +24,8 @@ from cranepilot.controller.recording.places import Place
 from cranepilot.controller.recording.recorder import Recorder
 from cranepilot.controller.service import Service
 from cranepilot.controller.settings import TICK_S
-from cranepilot.hal.cameras.health import problems_text
+from cranepilot.controller.tick import Tick
+from cranepilot.hal.cameras.frame import Frame
 from cranepilot.hal.cameras.opening import LiveCamera, open_camera
 from cranepilot.hal.cameras.reader import DeliveredFrame
 from cranepilot.hal.clock import WallClock
@@ -43,96 +44,118 @@ _SWITCH_S = 0.0005  # how long the search or a reader may keep the interpreter f
 
 
 def run_crane(config: Config, journal: Journal, should_stop: Callable[[], bool], place: Place | None = None) -> None:
-    settings, rig, wall = config.settings, config.rig, WallClock()
-    networks = Networks(settings.models and config.folder / settings.models)
-    _ = networks.detector, networks.rim
-    page = CranePage(settings.hud, rig, settings.pilot, config.folder) if settings.hud.enabled else None
-    ticks, latencies = Durations(), Durations()
-
-    def note_latency(delivered_s: float) -> None:
-        latencies.add(wall.now_s() - delivered_s)
-
     with ExitStack() as stack:
-        # First, so that it ends last: the stop must not wait for a disk.
-        if recorder := Recorder(place, real_time=True) if place else None:
-            header = Header(rig, settings.pilot, models=model_hashes(networks), source=settings.model_dump_json())
-            stack.enter_context(recorder.recording(header)).start(Start.SERVICE)
-        cameras = {
-            camera.name: stack.enter_context(open_camera(camera, rig[camera.name].lens.size_px, wall, config.folder))
-            for camera in settings.camera
-        }
-        trackers = LockholeTracker(rig, networks), LockholeTracker(rig, networks)
-        perception = stack.enter_context(
-            BackgroundSearch(rig, *map(recorder.vision, trackers) if recorder else trackers)
-        )
-        watch = RigWatch(rig, settings.pilot, stack.enter_context(ThreadPoolExecutor(1, "rig")).submit)
-        # Ended after the stop has been sent, which must not wait for it.
-        serving = stack.enter_context(ExitStack())
-        inspector = None
-        if roof := settings.inspection:
-            camera = stack.enter_context(open_camera(roof, roof.size_px, wall, config.folder))
-            models = settings.models and config.folder / settings.models
-            inspector = stack.enter_context(BackgroundInspector(camera, roof.rig_camera(), models))
-        link = stack.enter_context(open_link(settings.link))
-        sender = Sender(Command)
-        stack.enter_context(_stopping_on_error(link, sender, wall, journal))
-        service, clock = Service(rig, settings.pilot), PacedClock(wall, partial(_frames_ready, cameras.values()))
-
-        def camera_problem() -> str:
-            return problems_text({name: camera.problem or watch.problem(name) for name, camera in cameras.items()})
-
+        crane = _Crane(config, journal, place, stack)
         sys.setswitchinterval(_SWITCH_S)
         cv2.setNumThreads(0)  # handing such small jobs to a pool only adds waiting
         gc.freeze()  # a full collection of all that was imported would take longer than a tick
-        journal.say("started", f"Running in {settings.pilot.mode} mode over {link.name}")
-        if settings.rig in BUILT_IN_RIGS:
-            text = f"The built-in rig {settings.rig} is the simulator's calibration. On a crane, give your own rig file"
-            journal.say("warning", text)
-        elif any(camera.is_rough or has_shipped_lens(camera) for camera in rig.values()):
-            journal.say("warning", "The rig has a rough mount or a stand-in lens. `cranepilot doctor` says which")
-        if page:
-            page.open(serving, journal)
+        crane.announce()
         systemd.notify("READY=1")
         last_ticks = 0
-        loop = run_loop(
-            service,
-            clock,
-            [watch.camera(name, camera) for name, camera in cameras.items()],
-            perception,
-            recorder.link(link) if recorder else link,
-            settings.link.timeout_s,
-            lambda: link.problem,
-            camera_problem,
-            sender,
-            inspector,
-            alarms=watch.alarms,
-        )
-        for count, (tick, frames) in enumerate(loop):
-            ticks.add(wall.now_s() - clock.woke_s)
-            if delivered_s := [frame.delivered_s for frame in frames if isinstance(frame, DeliveredFrame)]:
-                link.when_sent(partial(note_latency, min(delivered_s)))
-            for remark in watch.note(tick, {name: camera.problem for name, camera in cameras.items()}):
-                journal.say("rig", remark)
-            problems = {f"camera {name}": camera.problem or watch.problem(name) for name, camera in cameras.items()}
-            problems["search"] = perception.problem
-            if inspector:
-                problems["inspection"] = inspector.problem
-            if recorder:
-                recorder.note(tick)
-                problems["recorder"] = recorder.problem
-            if page:
-                page.show(tick, frames, trackers[0].rims)
-                problems["hud"] = page.hud.problem
-            journal.note(tick, {"link": "" if tick.inputs.status else tick.inputs.link_problem or "silent"} | problems)
+        for count, (tick, frames) in enumerate(crane.loop()):
+            crane.note(tick, frames)
             if count % _WATCHDOG_TICKS == 0:
                 systemd.notify("WATCHDOG=1")
             if should_stop():
                 if last_ticks == _LAST_TICKS:
                     break
-                service.stop()
+                crane.service.stop()
                 last_ticks += 1
         systemd.notify("STOPPING=1")
-    journal.say("stopped", "Stopped cleanly", tick_ms=ticks.summary_ms(), latency_ms=latencies.summary_ms())
+    journal.say("stopped", "Stopped cleanly", **crane.timing())
+
+
+class _Crane:
+    """All the parts round the pilot. They are opened onto `stack`, and so closed in the reverse order."""
+
+    def __init__(self, config: Config, journal: Journal, place: Place | None, stack: ExitStack) -> None:
+        settings, rig, folder, wall = config.settings, config.rig, config.folder, WallClock()
+        self._config, self._journal, self._wall = config, journal, wall
+        networks = Networks(models := settings.models and folder / settings.models)
+        _ = networks.detector, networks.rim
+        self._page = CranePage(settings.hud, rig, settings.pilot, folder) if settings.hud.enabled else None
+        # First, so that it ends last: the stop must not wait for a disk.
+        self._recorder = recorder = Recorder(place, real_time=True) if place else None
+        if recorder:
+            header = Header(rig, settings.pilot, models=model_hashes(networks), source=settings.model_dump_json())
+            stack.enter_context(recorder.recording(header)).start(Start.SERVICE)
+        self._cameras = {
+            camera.name: stack.enter_context(open_camera(camera, rig[camera.name].lens.size_px, wall, folder))
+            for camera in settings.camera
+        }
+        self._tracker, _ = trackers = LockholeTracker(rig, networks), LockholeTracker(rig, networks)
+        self._perception = stack.enter_context(
+            BackgroundSearch(rig, *map(recorder.vision, trackers) if recorder else trackers)
+        )
+        self._watch = RigWatch(rig, settings.pilot, stack.enter_context(ThreadPoolExecutor(1, "rig")).submit)
+        # Ended after the stop has been sent, which must not wait for it.
+        self._serving = stack.enter_context(ExitStack())
+        self._inspector = None
+        if roof := settings.inspection:
+            camera = stack.enter_context(open_camera(roof, roof.size_px, wall, folder))
+            self._inspector = stack.enter_context(BackgroundInspector(camera, roof.rig_camera(), models))
+        self._link, self._sender = stack.enter_context(open_link(settings.link)), Sender(Command)
+        stack.enter_context(_stopping_on_error(self._link, self._sender, wall, journal))
+        self.service = Service(rig, settings.pilot)
+        self._clock = PacedClock(wall, partial(_frames_ready, self._cameras.values()))
+        self._ticks, self._latencies = TickTimes(), Durations()
+
+    def announce(self) -> None:
+        settings, journal = self._config.settings, self._journal
+        journal.say("started", f"Running in {settings.pilot.mode} mode over {self._link.name}")
+        if settings.rig in BUILT_IN_RIGS:
+            text = f"The built-in rig {settings.rig} is the simulator's calibration. On a crane, give your own rig file"
+            journal.say("warning", text)
+        elif any(camera.is_rough or has_shipped_lens(camera) for camera in self._config.rig.values()):
+            journal.say("warning", "The rig has a rough mount or a stand-in lens. `cranepilot doctor` says which")
+        if self._page:
+            self._page.open(self._serving, journal)
+
+    def loop(self) -> Iterator[tuple[Tick, list[Frame]]]:
+        link = self._link
+        return run_loop(
+            self.service,
+            self._clock,
+            [self._watch.camera(name, camera) for name, camera in self._cameras.items()],
+            self._perception,
+            self._recorder.link(link) if self._recorder else link,
+            self._config.settings.link.timeout_s,
+            lambda: link.problem,
+            self._camera_problems,
+            self._sender,
+            self._inspector,
+            alarms=self._watch.alarms,
+        )
+
+    def note(self, tick: Tick, frames: Sequence[Frame]) -> None:
+        """All that follows a tick once its command has left."""
+        self._ticks.add(self._clock.woke_s, self._wall.now_s())
+        if delivered_s := [frame.delivered_s for frame in frames if isinstance(frame, DeliveredFrame)]:
+            self._link.when_sent(lambda: self._latencies.add(self._wall.now_s() - min(delivered_s)))
+        for remark in self._watch.note(tick, {name: camera.problem for name, camera in self._cameras.items()}):
+            self._journal.say("rig", remark)
+        if self._recorder:
+            self._recorder.note(tick)
+        if self._page:
+            self._page.show(tick, frames, self._tracker.rims)
+        self._journal.note(tick, self._problems(tick))
+
+    def timing(self) -> dict[str, object]:
+        ticks = self._ticks
+        figures_ms = {"tick_ms": ticks.durations.summary_ms(), "latency_ms": self._latencies.summary_ms()}
+        return {"ticks": ticks.count, "late_ticks": ticks.late, **figures_ms}
+
+    def _camera_problems(self) -> dict[str, str]:
+        return {name: camera.problem or self._watch.problem(name) for name, camera in self._cameras.items()}
+
+    def _problems(self, tick: Tick) -> dict[str, str]:
+        hud = self._page and self._page.hud
+        parts = {"search": self._perception, "inspection": self._inspector, "recorder": self._recorder, "hud": hud}
+        return {
+            "link": "" if tick.inputs.status else tick.inputs.link_problem or "silent",
+            **{f"camera {name}": problem for name, problem in self._camera_problems().items()},
+            **{name: part.problem for name, part in parts.items() if part},
+        }
 
 
 @contextmanager

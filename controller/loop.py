@@ -1,6 +1,6 @@
 """The one loop that joins a clock, cameras, perception and a link to the pilot, in simulation and on a crane."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Protocol
 
 from cranepilot.controller.events import Notice
@@ -9,6 +9,7 @@ from cranepilot.controller.settings import TICK_S
 from cranepilot.controller.tick import Inputs, Tick
 from cranepilot.core.arrays import Floats
 from cranepilot.hal.cameras.frame import Camera, Frame
+from cranepilot.hal.cameras.health import problems_text
 from cranepilot.hal.clock import Clock
 from cranepilot.hal.codec import TIMEOUT_S, Receiver, Sender
 from cranepilot.hal.links.link import Link
@@ -41,7 +42,7 @@ def run_loop(
     link: Link,
     timeout_s: float = TIMEOUT_S,
     link_problem: Callable[[], str] = str,
-    camera_problem: Callable[[], str] = str,
+    camera_problems: Callable[[], Mapping[str, str]] = dict,
     sender: Sender[Command] | None = None,
     inspector: Inspector | None = None,
     alarms: Callable[[], tuple[Notice, ...]] = tuple,
@@ -62,8 +63,9 @@ def run_loop(
         # Read after perception, which may have taken a while.
         now_s = clock.now_s()
         status = receiver.poll(link.receive(), now_s)
-        problems = link_problem() or receiver.problem, camera_problem()
-        tick = pilot.step(Inputs(now_s, status, observation, *problems, finding, alarms=alarms()))
+        by_camera = {name: problem for name, problem in camera_problems().items() if problem}
+        problems = link_problem() or receiver.problem, problems_text(by_camera)
+        tick = pilot.step(Inputs(now_s, status, observation, *problems, finding, alarms(), by_camera))
         link.send(sender.pack(tick.command, now_s))
         yield tick, frames
         # After an overrun, carry on from now instead of rushing through the missed ticks.

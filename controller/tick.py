@@ -1,5 +1,6 @@
 """What goes into one step of the pilot, and what comes out."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from cranepilot.controller.cue import Cue
@@ -21,6 +22,7 @@ class Inputs:
     camera_problem: str = ""
     inspection: Finding | None = None  # only in the tick in which it arrives
     alarms: tuple[Notice, ...] = ()  # that outlast a move. The pilot only passes them on
+    camera_problems: Mapping[str, str] = field(default_factory=dict)  # the same as `camera_problem`, for the HUD
 
 
 @dataclass(frozen=True)

@@ -29,7 +29,6 @@ from cranepilot.sim.faults.lockstep import (
     LockstepBench,
     Ticks,
     WatchedCamera,
-    camera_problem,
     camera_problems,
     health_settings,
 )
@@ -44,7 +43,7 @@ from cranepilot.sim.scenario import Scenario
 from cranepilot.sim.scene import Snapshot, Weather
 from cranepilot.sim.sensors import MakeSensors, Shoot, camera_sensors
 from cranepilot.sim.setup import Setup
-from cranepilot.sim.world import Wire, World
+from cranepilot.sim.world import MemoryLink, World
 from cranepilot.vision.device import on_cpu
 
 if TYPE_CHECKING:
@@ -103,7 +102,7 @@ def run_move(
     with ExitStack() as stack:
         yard = stack.enter_context(setup.yard(step_s))
         expose, perception = stack.enter_context(make_sensors(Shoot(rig, seed, setup.weather, networks)))
-        pilot_link, plc_link = Wire.pair()
+        pilot_link, plc_link = MemoryLink.pair()
         shutters = setup.shutters(expose, yard)
         desk, bench = Desk(yard, scenario), LockstepBench(pilot_link)
         if scenario.driver.enabled:
@@ -140,7 +139,7 @@ def run_move(
                 return loop(pilot, world, used, perception, link, alarms=alarms)
             # As in production, since a lone pilot never starts again and so could not show a restart.
             service = Service(rig, scenario.pilot, make_planner, released=not restarted)
-            problems = bench.link_problem, partial(camera_problem, cameras)
+            problems = bench.link_problem, partial(camera_problems, cameras)
             return loop(service, world, used, perception, link, TIMEOUT_S, *problems, alarms=alarms)
 
         referee, states = world.referee, ["idle"]

@@ -25,7 +25,7 @@ from cranepilot.sim.modelled import ModelledPerception
 from cranepilot.sim.scenario import Scenario
 from cranepilot.sim.sensors import MakeSensors, Shoot
 from cranepilot.sim.setup import Setup
-from cranepilot.sim.world import Wire, World
+from cranepilot.sim.world import MemoryLink, World
 from cranepilot.vision.lockholes.geometry import HoleGeometry
 from cranepilot.vision.rig import Rig, RigCamera
 
@@ -86,7 +86,7 @@ def drive_session(
         yard = stack.enter_context(setup.yard())
         shoot = Shoot(rig, setup.seed, setup.weather, None)
         (expose, tracker), (_, searcher) = (stack.enter_context(make_sensors(shoot)) for _ in range(2))
-        (link, plc_link), shutters = Wire.pair(), setup.shutters(expose, yard)
+        (link, plc_link), shutters = MemoryLink.pair(), setup.shutters(expose, yard)
         person = Commissioner(yard, checklist, np.random.default_rng([setup.seed, _HANDS_STREAM]))
         world = World(yard, Desk(yard, setup.scenario), person, plc_link, shutters)
         cameras = [RestampedCamera(shutter, setup.late_s[name]) for name, shutter in zip(rig, shutters, strict=True)]

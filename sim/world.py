@@ -13,7 +13,7 @@ from cranepilot.sim.referee import Referee
 
 
 @dataclass
-class Wire:
+class MemoryLink:
     """One end of a `Link` that loses and delays nothing."""
 
     _inbox: list[Packet]

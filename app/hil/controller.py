@@ -4,14 +4,15 @@ import json
 import signal
 import subprocess
 import threading
+from collections import deque
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import IO, Any, Self
 
 from cranepilot.controller.events import Event, Notice
+from cranepilot.core.children import child
 from cranepilot.core.errors import InputError
-from cranepilot.sim.hil.processes import child
 
 Row = dict[str, Any]
 _LEAVING = Notice(Event.SHUTTING_DOWN).text
@@ -20,10 +21,12 @@ _LEAVING = Notice(Event.SHUTTING_DOWN).text
 class Controller:
     """It runs while it is entered as a context."""
 
-    def __init__(self, config: Path, tell: Callable[[Row], None], record: Path | None = None) -> None:
+    def __init__(self, config: Path, tell: Callable[[Row], None], record: Path | None) -> None:
+        """With no file to `record` in, it records as its settings say."""
         self._config, self._tell, self._record = config, tell, record
         self._processes, self._readers, self._killed = ExitStack(), list[threading.Thread](), False
-        self.rows: list[Row] = []  # until it was asked to stop
+        self._rows: deque[Row] = deque()  # until it was asked to stop
+        self._last_words = ""
         self.last_row: Row = {}
 
     def __enter__(self) -> Self:
@@ -42,14 +45,18 @@ class Controller:
     @property
     def crash(self) -> str:
         """Empty unless it has ended unasked."""
-        if last_words := [str(row["text"]) for row in self.rows if row["event"] == "crashed"]:
-            return last_words[0]
+        if self._last_words:
+            return self._last_words
         status = None if self._killed else self._process.poll()
         return "" if status is None else f"The controller's process ended unasked, with status {status}"
 
     def check(self) -> None:
         if crash := self.crash:
             raise InputError(f"{crash}; its own message, if any, is above")
+
+    def take_rows(self) -> list[Row]:
+        """Those since the last call."""
+        return [self._rows.popleft() for _ in range(len(self._rows))]
 
     def kill(self, dead: bool) -> None:
         self._killed = dead
@@ -70,7 +77,7 @@ class Controller:
 
     def _recording_options(self) -> list[str]:
         if not (path := self._record):
-            return ["--no-record"]
+            return []
         return [f"--record={path.with_stem(f'{path.stem}-restart') if self._readers else path}"]
 
     def _read(self, lines: IO[bytes]) -> None:
@@ -81,5 +88,7 @@ class Controller:
                     self.last_row = row = json.loads(line)
                     leaving |= _LEAVING in (row["text"], row.get("reason"))
                     if not leaving:
-                        self.rows.append(row)
+                        if row["event"] == "crashed":
+                            self._last_words = self._last_words or row["text"]
+                        self._rows.append(row)
                         self._tell(row)

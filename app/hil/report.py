@@ -3,7 +3,7 @@
 from dataclasses import asdict
 from xml.etree.ElementTree import Element, SubElement
 
-from cranepilot.app.hil.bench import BenchResult
+from cranepilot.app.hil.bench import BenchResult, Timing
 from cranepilot.app.reports.junit import suites_xml
 from cranepilot.app.words import move_text
 from cranepilot.controller.settings import PilotSettings
@@ -17,23 +17,27 @@ def result_row(result: BenchResult) -> dict[str, object]:
     punctuality = result.punctuality
     return asdict(result.move) | {
         "link": result.link.kind,
-        "tick_ms": result.tick_ms,
-        "latency_ms": result.latency_ms,
         "real_time": not punctuality.complaint,
         "yard_lag_ms": round(1000 * punctuality.lag_s, 1),
         "frames_missed_share": round(punctuality.missed_share, 3),
     }
 
 
-def result_text(result: BenchResult) -> str:
-    lines = [move_text(result.move)]
-    for name, figures_ms in (("Frame delivered to bytes sent", result.latency_ms), ("A tick", result.tick_ms)):
+def result_text(result: BenchResult, timing: Timing) -> str:
+    return "\n".join([move_text(result.move), *timing_lines(timing)])
+
+
+def timing_lines(timing: Timing) -> list[str]:
+    lines = []
+    for name, figures_ms in (("Frame delivered to bytes sent", timing.latency_ms), ("A tick", timing.tick_ms)):
         if figures_ms:
             lines.append("{}: median {p50:g} ms, p99 {p99:g} ms, most {max:g} ms".format(name, **figures_ms))
-    return "\n".join(lines)
+    if timing.ticks:
+        lines.append(f"Late ticks: {timing.late_ticks} of {timing.ticks}")
+    return lines
 
 
-def result_junit(result: BenchResult, name: str, scenario: Scenario) -> str:
+def result_junit(result: BenchResult, timing: Timing, name: str, scenario: Scenario) -> str:
     """A move with faults passes if they begin and it stops safely and in time. No slow computer excuses `unsafe`."""
     move, root = result.move, Element("testsuites", name="cranepilot")
     suite = SubElement(root, "testsuite", name=f"hil {name} over {result.link.kind}")
@@ -47,7 +51,7 @@ def result_junit(result: BenchResult, name: str, scenario: Scenario) -> str:
 
     safe = move.outcome != "unsafe"
     passed = safe if scenario.faults else move.outcome == "done"
-    case(f"seed {move.seed}", passed, result_text(result), move.wall_s, excusable=safe)
+    case(f"seed {move.seed}", passed, result_text(result, timing), move.wall_s, excusable=safe)
     for fault in dict.fromkeys(fault.name for fault in scenario.faults):
         began = fault not in move.faults_not_begun
         case(f"fault {fault}", began, "It began" if began else "It never began; check its state, job and after_s")

@@ -10,7 +10,6 @@ import zlib
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from multiprocessing import Pipe
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Self
@@ -18,8 +17,8 @@ from typing import Self
 from cranepilot.app.hud import PAGE_FOLDER
 from cranepilot.app.hud.messages import read_messages
 from cranepilot.app.hud.settings import HudSettings
+from cranepilot.app.keeper import Keeper
 from cranepilot.core.errors import InputError
-from cranepilot.sim.hil.processes import child
 
 View = dict[str, object]
 
@@ -52,7 +51,6 @@ class Hud:
         self._commands: deque[str] = deque(maxlen=_MOST_COMMANDS)
         self._news, self._commanded, self._closing = threading.Event(), threading.Event(), threading.Event()
         self._server: Connection | None = None
-        self._stop_server: Callable[[], None] = lambda: None
         self._listener: socket.socket | None = None
         self.viewers, self._counted_s = 0, -math.inf
         self.problem = ""
@@ -66,17 +64,18 @@ class Hud:
             if not patient:
                 raise
             self.problem = str(error)
-        threads = [threading.Thread(target=job, name="hud", daemon=True) for job in (self._serve, self._feed)]
-        for thread in threads:
-            thread.start()
+        keeper = Keeper(
+            "cranepilot.app.hud.server", self._talk, self._lose, _RESTART_S, lambda: [self._listen().fileno()]
+        )
+        feeder = threading.Thread(target=self._feed, name="hud", daemon=True)
+        feeder.start()
         try:
-            yield self
+            with keeper:
+                yield self
         finally:
             self._closing.set()
             self._news.set()
-            self._stop_server()
-            for thread in threads:
-                thread.join()
+            feeder.join()
             if self._listener:
                 self._listener.close()
 
@@ -115,17 +114,6 @@ class Hud:
         while self._commands:
             yield self._commands.popleft()
 
-    def _serve(self) -> None:
-        while not self._closing.is_set():
-            try:
-                self._run_server()
-            except InputError as error:
-                self.problem = str(error)
-            except (EOFError, OSError):
-                self.problem = "its server stopped, and is being started again"
-            self.viewers = 0
-            self._closing.wait(_RESTART_S)
-
     def _listen(self) -> socket.socket:
         host, port = self._settings.host, self._settings.port
         family = socket.AF_INET if host.version == 4 else socket.AF_INET6
@@ -136,22 +124,18 @@ class Hud:
             raise InputError(f"the HUD cannot listen on {host}, port {port}: {cause}; choose another") from error
         return self._listener
 
-    def _run_server(self) -> None:
-        listener, (ours, theirs) = self._listen(), Pipe()
-        descriptors = listener.fileno(), theirs.fileno()
-        with ours, theirs, child("cranepilot.app.hud.server", *descriptors, pass_fds=descriptors) as process:
-            theirs.close()
-            self._stop_server = process.kill
-            if self._closing.is_set():
-                process.kill()
-            ours.send(self._brief)
-            self._server, self.problem = ours, ""
-            while True:
-                if isinstance(heard := ours.recv(), int):
-                    self._counted_s, self.viewers = time.monotonic(), heard
-                else:
-                    self._commands.append(heard)
-                    self._commanded.set()
+    def _talk(self, server: Connection) -> None:
+        server.send(self._brief)
+        self._server, self.problem = server, ""
+        while True:
+            if isinstance(heard := server.recv(), int):
+                self._counted_s, self.viewers = time.monotonic(), heard
+            else:
+                self._commands.append(heard)
+                self._commanded.set()
+
+    def _lose(self, problem: str) -> None:
+        self.viewers, self.problem = 0, problem
 
     def _feed(self) -> None:
         while not self._closing.is_set():

@@ -1,7 +1,7 @@
 """The process that serves the page, so that no viewer can take the interpreter from a tick.
 
 It passes on views that it does not read. A viewer asks for each one when it has drawn the last, so a slow viewer gets
-fewer and never old ones. Its arguments are two descriptors: the listening socket, and a connection to its parent.
+fewer and never old ones. Its arguments are two descriptors: a connection to its parent, and the listening socket.
 """
 
 import asyncio
@@ -106,4 +106,4 @@ async def _serve(listener: socket.socket, parent: Connection) -> None:
 if __name__ == "__main__":
     os.nice(_NICENESS)
     with suppress(EOFError):
-        asyncio.run(_serve(socket.socket(fileno=int(sys.argv[1])), Connection(int(sys.argv[2]))))
+        asyncio.run(_serve(socket.socket(fileno=int(sys.argv[2])), Connection(int(sys.argv[1]))))

@@ -15,11 +15,10 @@ from cranepilot.app.hud.hud import View
 from cranepilot.app.hud.inspection import inspection_view
 from cranepilot.app.hud.settings import AS_DRAWN, Facing, HudSettings
 from cranepilot.controller.events import RESPONSES, Notice
-from cranepilot.controller.tick import Tick
+from cranepilot.controller.tick import Inputs, Tick
 from cranepilot.core.arrays import Floats
 from cranepilot.core.container import half_spacings_m
 from cranepilot.hal.cameras.frame import Frame
-from cranepilot.hal.cameras.health import problems_by_camera
 from cranepilot.hal.cameras.jpeg import picture_url
 from cranepilot.hal.messages import Locks
 from cranepilot.vision.rig import Rig
@@ -55,7 +54,7 @@ class Viewer:
         return self._close_ups.update(tick, frames, outlines_px)
 
     def view(self, tick: Tick, frames: Sequence[Frame], outlines_px: Outlines, effort: Effort = _FULL) -> View:
-        camera_problems = problems_by_camera(tick.inputs.camera_problem, self._rig)
+        camera_problems = tick.inputs.camera_problems
         status = tick.inputs.status.message if tick.inputs.status else None
         close_ups = self.skip(tick, frames, outlines_px).items()
         self._draw({corner: each for corner, each in close_ups if each.frame.camera not in camera_problems}, effort)
@@ -74,7 +73,7 @@ class Viewer:
             "oriented": self._settings.facing is not None,
             "state": tick.state.name.capitalize(),
             "banner": banner(tick, self._auto)._asdict(),
-            "notices": [self._notice(notice) for notice in sorted(tick.notices, key=_urgency)],
+            "notices": [_notice_view(notice, tick.inputs) for notice in sorted(tick.notices, key=_urgency)],
             "size_ft": status and status.size_ft,
             "linked": status is not None,
             "locks": spreader and spreader.locks.name.lower(),
@@ -116,12 +115,6 @@ class Viewer:
             "sigma_mm": round(1000 * offset.sigma_m, 1),
         }
 
-    def _notice(self, notice: Notice) -> View:
-        _, what, cure = RESPONSES[notice.event]
-        # Each corner tells its own camera's problem, so here each kind is said once.
-        problems = dict.fromkeys(problems_by_camera(notice.detail, self._rig).values())
-        return {"what": what, "cure": cure, "detail": "; ".join(problems) or notice.detail, "alarm": is_alarm(notice)}
-
     def _way(self, offset: Sequence[float]) -> list[float]:
         """Millimetres to the right and forward, and degrees clockwise."""
         return [*self._turned_mm(offset[:2]).tolist(), round(-math.degrees(offset[2]), 3)]
@@ -129,6 +122,13 @@ class Viewer:
     def _turned_mm(self, xy_m: ArrayLike) -> Floats:
         turned_mm: Floats = np.round(1000 * np.asarray(xy_m) @ self._cab_from_spreader.T, 1)
         return turned_mm
+
+
+def _notice_view(notice: Notice, inputs: Inputs) -> View:
+    _, what, cure = RESPONSES[notice.event]
+    # While each corner tells its own camera's problem, each kind is said once here.
+    kinds = dict.fromkeys(inputs.camera_problems.values() if notice.detail == inputs.camera_problem else ())
+    return {"what": what, "cure": cure, "detail": "; ".join(kinds) or notice.detail, "alarm": is_alarm(notice)}
 
 
 def _urgency(notice: Notice) -> tuple[bool, bool]:

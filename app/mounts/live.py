@@ -14,7 +14,6 @@ from cranepilot.controller.mounts.steps import Checklist
 from cranepilot.controller.recording.contents import Header, model_hashes
 from cranepilot.controller.recording.places import OneFile
 from cranepilot.controller.recording.recorder import Recorder
-from cranepilot.hal.cameras.health import problems_text
 from cranepilot.hal.cameras.opening import open_camera
 from cranepilot.hal.clock import WallClock
 from cranepilot.hal.links.settings import open_link
@@ -40,10 +39,6 @@ def drive_live(
         stack.enter_context(recorder.recording(header))
         tracker, searcher = (recorder.vision(LockholeTracker(rig, networks)) for _ in range(2))
         beside = stack.enter_context(ThreadPoolExecutor(1, "search"))
-
-        def problems() -> dict[str, str]:
-            return {name: camera.problem for name, camera in cameras.items() if camera.problem}
-
         for tick, _ in run_loop(
             session,
             clock,
@@ -52,7 +47,7 @@ def drive_live(
             recorder.link(link),
             settings.link.timeout_s,
             lambda: link.problem,
-            lambda: problems_text(problems()),
+            lambda: {name: camera.problem for name, camera in cameras.items()},
         ):
             recorder.note(tick)
             if recorder.problem and recorder.problem != told:

@@ -1,7 +1,6 @@
 """A wrapper round any camera that withholds frames unfit to steer by, and says why. It has no thread and no I/O."""
 
-import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 
 from cranepilot.hal.cameras.frame import Camera, Frame, whole
 from cranepilot.hal.cameras.freeze import FreezeWatch
@@ -17,12 +16,6 @@ _BLACK_LEVEL = 50
 def problems_text(problems: Mapping[str, str]) -> str:
     """One line for the operator, from each camera's problem by its name; empty when all are well."""
     return "; ".join(f"{name}: {problem}" for name, problem in problems.items() if problem)
-
-
-def problems_by_camera(text: str, names: Iterable[str]) -> dict[str, str]:
-    """The reverse of `problems_text`."""
-    parts = re.split(f"(?:^|; )({'|'.join(map(re.escape, names))}): ", text)
-    return dict(zip(parts[1::2], parts[2::2], strict=True))
 
 
 def size_problem(size_px: tuple[int, int], calibrated_px: tuple[int, int]) -> str:

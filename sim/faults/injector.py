@@ -112,6 +112,11 @@ class Injector:
         changes_s = (each.start_s if each.end_s == math.inf else each.end_s for each in self._schedule.begun(now_s))
         return all(now_s - change_s >= _WATCH_S for change_s in changes_s)
 
+    def mend(self) -> None:
+        """After the move: undo what is still being done to the bench, which may have more moves to run."""
+        for name in self._on & {"controller-frozen", "adapter-unplugged"}:
+            self._actions[name](False)
+
     def scan(self, io: Io, messages: Sequence[Packet]) -> list[Packet]:
         schedule = self._schedule
         if not schedule.spells:

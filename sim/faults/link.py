@@ -1,4 +1,4 @@
-"""A wrapper round the PLC's end of any link, which spoils the traffic both ways."""
+"""Wrappers round one end of any link, which cut or spoil the traffic both ways."""
 
 import random
 from collections import deque
@@ -14,6 +14,24 @@ from cranepilot.sim.faults.table import Fault
 Cycle = list[Packet]
 _CAN_IDS = 1 << 11
 _FOREIGN_FRAMES = 30  # in each scan: most of what a 250 kbit/s bus can carry
+
+
+class CuttableLink:
+    def __init__(self, link: Link) -> None:
+        self._link, self._out = link, False
+
+    def unplug(self, out: bool) -> None:
+        """While it is out, all is lost both ways."""
+        self._out = out
+        self._link.receive()
+
+    def send(self, packets: Sequence[Packet]) -> None:
+        if not self._out:
+            self._link.send(packets)
+
+    def receive(self) -> list[Packet]:
+        packets = self._link.receive()
+        return [] if self._out else packets
 
 
 class FaultyLink:

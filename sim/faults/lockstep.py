@@ -5,11 +5,12 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from cranepilot.controller.settings import TICK_S
 from cranepilot.controller.tick import Tick
 from cranepilot.hal.cameras.frame import Camera, Frame, StillFrame
-from cranepilot.hal.cameras.health import CheckedCamera, problems_text
+from cranepilot.hal.cameras.health import CheckedCamera
 from cranepilot.hal.cameras.settings import HealthSettings
 from cranepilot.hal.clock import Clock
-from cranepilot.hal.links.link import Link, Packet
+from cranepilot.hal.links.link import Link
 from cranepilot.sim.cameras import LATENCY_S
+from cranepilot.sim.faults.link import CuttableLink
 from cranepilot.sim.faults.schedule import Spell
 from cranepilot.sim.ip_cameras import IpStream
 from cranepilot.sim.ranges import ends
@@ -19,12 +20,12 @@ Ticks = Iterator[tuple[Tick, list[Frame]]]
 _CHECKED_AFTER_S = 0.5  # a fault's last frames are still on their way when it clears
 
 
-class LockstepBench:
+class LockstepBench(CuttableLink):
     """A `Bench`, and the pilot's `Link` through an adapter that can be unplugged."""
 
     def __init__(self, link: Link) -> None:
-        self._link = link
-        self._dead = self._frozen = self._out = False
+        super().__init__(link)
+        self._dead = self._frozen = False
         self.restarts = 0
 
     def kill(self, dead: bool) -> None:
@@ -34,18 +35,6 @@ class LockstepBench:
 
     def freeze(self, frozen: bool) -> None:
         self._frozen = frozen
-
-    def unplug(self, out: bool) -> None:
-        self._out = out
-        self._link.receive()
-
-    def send(self, packets: Sequence[Packet]) -> None:
-        if not self._out:
-            self._link.send(packets)
-
-    def receive(self) -> list[Packet]:
-        packets = self._link.receive()
-        return [] if self._out else packets
 
     def link_problem(self) -> str:
         return "the adapter is unplugged" if self._out else ""
@@ -81,10 +70,6 @@ class WatchedCamera:
         assumed = not self._judges_pixels and isinstance(frame, StillFrame)
         self.problem = "the picture is frozen or black" if assumed else self._checked.problem
         return frame
-
-
-def camera_problem(cameras: Mapping[str, Camera]) -> str:
-    return problems_text(camera_problems(cameras))
 
 
 def camera_problems(cameras: Mapping[str, Camera]) -> dict[str, str]:

@@ -9,9 +9,11 @@ from multiprocessing.connection import Connection
 from queue import SimpleQueue
 
 import cv2
+import numpy as np
 
+from cranepilot.core.arrays import Image
 from cranepilot.core.errors import InputError
-from cranepilot.hal.cameras.frame import Frame, StillFrame, whole
+from cranepilot.hal.cameras.frame import Frame, StillFrame, Window, whole
 from cranepilot.hal.cameras.jpeg import encoded
 from cranepilot.hal.clock import WallClock
 from cranepilot.sim.cameras import FRAME_S
@@ -25,6 +27,21 @@ from cranepilot.sim.streams import StreamServer
 
 _IN_TIME_S = 0.8 * FRAME_S
 _SWITCH_S = 0.0005  # so that drawing the next frames does not hold up the sending of these
+
+
+@dataclass(frozen=True)
+class _Packed:
+    """A `Frame` as JPEG, so that a late camera's queue takes little memory."""
+
+    jpeg: bytes
+    camera: str
+    time_s: float
+    size_px: tuple[int, int]
+
+    def read(self, window: Window, step: int = 1) -> Image:
+        image = cv2.imdecode(np.frombuffer(self.jpeg, np.uint8), cv2.IMREAD_COLOR)
+        assert image is not None
+        return StillFrame(image).read(window, step)
 
 
 @dataclass
@@ -41,7 +58,7 @@ class _Sensor:
 class Broadcast:
     def __init__(self, brief: Brief, server: StreamServer) -> None:
         self._brief, self._server, self._clock = brief, server, WallClock()
-        self._pictures = Pictures(brief.true_rig, Studio(brief.seed, brief.weather))
+        self._look, self._pictures = brief.look, Pictures(brief.true_rig, Studio(*brief.look))
         self._pictures.warm_up(brief.first)
         self._sensors = {name: _Sensor() for name in brief.true_rig}
         self._exposed_s, self._behind = 0.0, False
@@ -53,15 +70,20 @@ class Broadcast:
         threading.Thread(target=self._keep_sending, name="sender", daemon=True).start()
 
     def show(self, shot: Shot) -> Progress:
+        if shot.look != self._look:
+            self._look, self._pictures = shot.look, Pictures(self._brief.true_rig, Studio(*shot.look))
         # The renderer knows a box by its identity, which a copy from another process has lost.
         keyed = {(box.look_seed, box.world_from_container.tobytes()): box for box in shot.snapshot.containers}
         self._boxes = {key: self._boxes.get(key, box) for key, box in keyed.items()}
         images = self._pictures.draw(replace(shot.snapshot, containers=tuple(self._boxes.values())), self._behind)
-        self._exposed_s, parts = shot.exposed_s, []
+        self._exposed_s, parts, quality = shot.exposed_s, [], self._brief.jpeg_quality
         for name, sensor in self._sensors.items():
-            sensor.frame, sensor.spells[:] = StillFrame(images[name], name, shot.exposed_s), shot.spells[name]
+            size_px = self._brief.true_rig[name].lens.size_px
+            sensor.frame = _Packed(encoded(images[name], quality), name, shot.exposed_s, size_px)
+            sensor.spells[:] = shot.spells[name]
             if frame := self._cameras[name].latest():
-                parts.append((name, encoded(frame.read(whole(frame)), self._brief.jpeg_quality), frame.time_s))
+                jpeg = frame.jpeg if isinstance(frame, _Packed) else encoded(frame.read(whole(frame)), quality)
+                parts.append((name, jpeg, frame.time_s))
         due_s = shot.exposed_s + self._brief.delay_s
         self._outbox.put((due_s, parts))
         now_s = self._clock.now_s()

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Self
 
 from cranepilot.hal.codec import Receiver
 from cranepilot.hal.links.link import Packet
@@ -11,18 +10,14 @@ from cranepilot.sim.plc import Io, Plc
 
 
 class Cabinet:
-    """A `Plc`. The one inside runs on the wall clock, so it can talk to the pilot before the yard's time starts."""
+    """A `Plc`. The one inside runs on the wall clock, so it can talk to the pilot before and between moves."""
 
     def __init__(self, make_plc: Callable[[], Plc], timeout_s: float) -> None:
-        self._make_plc, self._commands = make_plc, Receiver(Command, timeout_s)
+        self._make_plc, self._plc, self._commands = make_plc, make_plc(), Receiver(Command, timeout_s)
         self.timeout_s = timeout_s
         self.origin_s = 0.0  # the wall clock at the yard's time zero
         self.heard: Command | None = None
         self._heard_s = self._unheard_s = self._now_s = -math.inf
-
-    def restarted(self) -> Self:
-        self._plc = self._make_plc()
-        return self
 
     @property
     def heard_for_s(self) -> float:
@@ -33,6 +28,8 @@ class Cabinet:
         return self._now_s - self._heard_s
 
     def scan(self, io: Io, messages: Sequence[Packet]) -> list[Packet]:
+        if io.restarted:
+            self._plc = self._make_plc()
         yard_s = io.time_s
         io.time_s = self._now_s = self.origin_s + yard_s
         received = self._commands.poll(messages, self._now_s)

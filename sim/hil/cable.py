@@ -1,13 +1,12 @@
 """The link of a bench: the user's own, or one that needs no hardware."""
 
 import socket
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from cranepilot.core.settings import validate
-from cranepilot.hal.links.link import Link, Packet
 from cranepilot.hal.links.settings import LinkSettings
 from cranepilot.hal.links.terminals import NullModem
 
@@ -16,31 +15,12 @@ LOOPBACK = "127.0.0.1"
 _POLL_S = 0.01
 
 
-class Cable:
-    """Each end's settings. Once `end` is open it is also the PLC's `Link`."""
+class Cable(NamedTuple):
+    """Each end's settings, and the terminals between them if they are our own."""
 
-    end: Link
-
-    def __init__(self, pilot: LinkSettings, plc: LinkSettings, modem: NullModem | None = None) -> None:
-        self.pilot, self.plc, self._modem = pilot, plc, modem
-        self._cut = False
-
-    def unplug(self, out: bool) -> None:
-        """Only a terminal of our own can really be taken away. Any other link falls silent instead."""
-        if self._modem is None:
-            self._cut = out
-        elif out:
-            self._modem.unplug(self._modem.pilot)
-        else:
-            self._modem.restore()
-
-    def send(self, packets: Sequence[Packet]) -> None:
-        if not self._cut:
-            self.end.send(packets)
-
-    def receive(self) -> list[Packet]:
-        packets = self.end.receive()
-        return [] if self._cut else packets
+    pilot: LinkSettings
+    plc: LinkSettings
+    modem: NullModem | None = None
 
 
 @contextmanager

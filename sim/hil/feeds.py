@@ -2,21 +2,26 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from multiprocessing import Pipe
 from multiprocessing.connection import Connection
 from typing import NamedTuple
 
+from cranepilot.core.children import piped_child
 from cranepilot.core.errors import InputError
 from cranepilot.sim.faults.schedule import Spell
-from cranepilot.sim.hil.processes import child
 from cranepilot.sim.scene import Snapshot, Weather
 from cranepilot.vision.rig import Rig
 
 
-class Brief(NamedTuple):
-    true_rig: Rig
+class Look(NamedTuple):
+    """What a move's light, ground and lenses are drawn from."""
+
     seed: int
     weather: Weather
+
+
+class Brief(NamedTuple):
+    true_rig: Rig
+    look: Look
     first: Snapshot
     address: tuple[str, int]
     delay_s: float  # from exposure to sending
@@ -27,6 +32,7 @@ class Shot(NamedTuple):
     """Its times, like those of `Progress`, are on the wall clock."""
 
     snapshot: Snapshot
+    look: Look
     exposed_s: float
     spells: Mapping[str, list[Spell]]  # by camera
 
@@ -59,10 +65,8 @@ class Feeds:
 
 @contextmanager
 def open_feeds(brief: Brief) -> Iterator[Feeds]:
-    ours, theirs = Pipe()
-    with ours, theirs, child("cranepilot.sim.hil.broadcast", theirs.fileno(), pass_fds=[theirs.fileno()]):
-        theirs.close()
-        yield Feeds(ours, brief)
+    with piped_child("cranepilot.sim.hil.broadcast") as (_, pipe):
+        yield Feeds(pipe, brief)
 
 
 @contextmanager

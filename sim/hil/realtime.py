@@ -16,7 +16,7 @@ from cranepilot.sim.faults.injector import Bench, Injector
 from cranepilot.sim.faults.schedule import Spell
 from cranepilot.sim.faults.table import Fault
 from cranepilot.sim.hil.cabinet import Cabinet
-from cranepilot.sim.hil.feeds import Feeds, Shot
+from cranepilot.sim.hil.feeds import Feeds, Look, Shot
 from cranepilot.sim.hil.punctuality import Punctuality
 from cranepilot.sim.move import MoveResult, conclude, is_at_rest
 from cranepilot.sim.physics.yard import Yard
@@ -37,7 +37,7 @@ class RealTimeMove:
         self._setup, self._yard, self._feeds, self._cabinet, self._link = setup, yard, feeds, cabinet, link
         scenario, self._wall = setup.scenario, WallClock()
         self._injector = Injector(
-            scenario.faults, yard, cabinet.restarted, link, bench, list(setup.rig), setup.seed, cabinet.timeout_s
+            scenario.faults, yard, lambda: cabinet, link, bench, list(setup.rig), setup.seed, cabinet.timeout_s
         )
         self._spells = {name: self._injector.camera_spells(name) for name in setup.rig}
         for name in scenario.black_cameras:
@@ -99,7 +99,9 @@ class RealTimeMove:
             if injector.settled and not returning:
                 break
         states, reason = [state.name.lower() for state in self._states], self._reason(ending, ended_s is not None)
-        return conclude(self._setup, yard, self, referee, desk, injector, ended_s, started_s, states, reason)
+        move = conclude(self._setup, yard, self, referee, desk, injector, ended_s, started_s, states, reason)
+        injector.mend()
+        return move
 
     def now_s(self) -> float:
         return self._yard.time_s
@@ -124,7 +126,8 @@ class RealTimeMove:
             name: [replace(spell, start_s=origin_s + spell.start_s) for spell in spells]
             for name, spells in self._spells.items()
         }
-        for progress in self._feeds.show(Shot(snapshot, origin_s + snapshot.time_s, spells)):
+        look = Look(self._setup.seed, self._setup.weather)
+        for progress in self._feeds.show(Shot(snapshot, look, origin_s + snapshot.time_s, spells)):
             self.punctuality.note_frames(progress)
             self._all_read = progress.all_read
         if not self._all_read:

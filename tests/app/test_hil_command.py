@@ -128,6 +128,8 @@ def test_no_process_is_left_even_a_frozen_one(start, tmp_path, number, status):
         ("--fault link-cut --io", "the yard is not on the link"),
         ("--config crane.toml", "add --yard-only"),
         ("--plc-only", "--plc-only takes --config"),
+        ("--soak-min 1 --yard-only", "which --yard-only does not start"),
+        ("--soak-min 1 --fault controller-killed", "one controller from start to end"),
         ("--junit .", "it is a folder"),
     ],
 )

@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from cranepilot.app.hil.bench import BenchResult
+from cranepilot.app.hil.bench import BenchResult, Timing
 from cranepilot.app.hil.report import result_junit
 from cranepilot.app.reports.text import summary_text
 from cranepilot.controller.settings import PilotSettings
@@ -34,7 +34,7 @@ def trial(tmp_path_factory):
 def misses(move, fault, timeout_s=0.14, complaint="", **pilot):
     result = BenchResult(move, LinkSettings(kind="modbus", timeout_s=timeout_s), SimpleNamespace(complaint=complaint))
     scenario = Scenario(faults=(Fault(name=fault),), pilot=PilotSettings(mode="auto", **pilot))
-    cases = ElementTree.fromstring(result_junit(result, "pick", scenario)).iter("testcase")
+    cases = ElementTree.fromstring(result_junit(result, Timing(), "pick", scenario)).iter("testcase")
     return {case.get("name"): child.tag for case in cases for child in case if child.tag != "system-out"}
 
 

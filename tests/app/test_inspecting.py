@@ -6,6 +6,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
+import psutil
 import pytest
 
 from cranepilot.app.config import read_config
@@ -44,16 +45,25 @@ def test_another_process_reads_the_roof_and_is_started_again_if_it_dies(monkeypa
     )
     rendered = Studio(0, "overcast", numbered=True).frame(mounted, yard, 0)
     frame, pose = StillFrame(rendered.read(whole(rendered)), time_s=7.0), np.array([0, 0, -3.0, *[0] * 6])
-    problems, deadline_s = set(), time.monotonic() + 240
+    problems, deadline_s, others = set(), time.monotonic() + 240, set(psutil.Process().children())
     with BackgroundInspector(SimpleNamespace(latest=lambda: frame, problem=""), mounted, None) as inspector:
-        inspector._process.kill()
+        (first,) = set(psutil.Process().children()) - others
+        first.kill()
         while not (finding := inspector.inspect(20, lambda _: pose)):
             assert time.monotonic() < deadline_s
             problems.add(inspector.problem)
             time.sleep(0.05)
         assert (finding.number, finding.time_s, inspector.problem) == (number_of(1), 7.0, "")
     assert any("has ended" in problem for problem in problems)
-    assert not inspector._process.is_alive()
+    assert set(psutil.Process().children()) <= others
+
+
+def test_a_process_that_dies_as_it_starts_gets_one_clear_error(monkeypatch, tmp_path):
+    (tmp_path / "sitecustomize.py").write_text("import os\nos._exit(9)\n")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    inspector = BackgroundInspector(SimpleNamespace(problem=""), CAMERA.rig_camera(), None)
+    with pytest.raises(InputError, match="process ended as it started"), inspector:
+        pass
 
 
 def test_the_journal_has_a_row_for_the_photograph_and_for_each_verdict():

@@ -253,7 +253,7 @@ def test_a_finished_move_looks_locked_only_if_it_is(sighted, locks, look):
 def test_names_and_messages_stay_text(page, sighted):
     markup = "<img src=x onerror=alert(1)><b>bold</b>"
     tick = sighted[0][-1][0]
-    inputs = replace(tick.inputs, camera_problem=f"rear_left: {markup}")
+    inputs = replace(tick.inputs, camera_problems={"rear_left": markup})
     with Crane(view_of(sighted[0], inputs=inputs, notices=(Notice(Event.BAD_STATUS, markup),))).running() as crane:
         page.goto(crane.hud.url)
         expect(page.locator("#notice .detail")).to_have_text(f"({markup})")

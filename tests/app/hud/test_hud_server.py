@@ -20,7 +20,6 @@ from cranepilot.app.hud.simulation import OFFERED_FAULTS
 from cranepilot.controller.events import RESPONSES
 from cranepilot.core.errors import InputError
 from cranepilot.core.settings import validate
-from cranepilot.hal.cameras.health import problems_by_camera, problems_text
 from cranepilot.hal.messages import Advice, State
 
 TOKEN = "correct-horse-battery"
@@ -187,9 +186,3 @@ def test_a_site_adds_a_language_in_a_file_of_its_own(tmp_path):
     assert read_messages(path, "de")["Wait"] == {"zh": "等待", "de": "Warten"}
     with pytest.raises(InputError, match="choose from en, zh"):
         read_messages(None, "de")
-
-
-def test_the_cameras_problems_are_read_back_from_their_line():
-    problems = {"a (1)": "black; check it", "left": "late: by far", "far left": "frozen"}
-    assert problems_by_camera(problems_text(problems), [*problems, "well"]) == problems
-    assert problems_by_camera("", problems) == {}

@@ -12,7 +12,7 @@ from cranepilot.sim.campaign.scenario_file import commented_toml, load_scenario
 from cranepilot.sim.faults.link import FaultyLink
 from cranepilot.sim.faults.schedule import Schedule
 from cranepilot.sim.faults.table import Fault
-from cranepilot.sim.world import Wire
+from cranepilot.sim.world import MemoryLink
 
 TABLES = '[[faults]]\nname = "link-cut"\nstate = "land"\nfor_s = 0.5\n[[faults]]\nname = "camera-late"\nafter_s = 0.0\n'
 
@@ -78,7 +78,7 @@ def test_what_a_fault_does_to_four_cycles(fault, arrivals):
 
 
 def test_a_cycle_that_arrives_in_two_scans_is_one_cycle():
-    pilot, plc = Wire.pair()
+    pilot, plc = MemoryLink.pair()
     link, cycle = FaultyLink(plc, Schedule([]), lambda: 0.0, 0), Sender(Command).pack(Command(), 0)
     heard = []
     for part in (cycle[:1], [], cycle[1:]):

@@ -73,6 +73,9 @@ def test_frozen_pixels_are_noticed_by_the_checks_that_production_uses(networks):
     result = run_move(scenario, 0, on_tick=lambda tick, *_: ticks.append(tick), networks=networks)
     assert (result.states[-1], result.stop_ms <= 300) == ("fault", True)
     assert ticks[-1].inputs.camera_problem.count("the picture is frozen") == 2
+    assert [problem.startswith("the picture is frozen") for problem in ticks[-1].inputs.camera_problems.values()] == [
+        True
+    ] * 2
 
 
 def test_short_and_partial_faults_are_ridden_out():

@@ -10,6 +10,7 @@ import subprocess
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from multiprocessing.connection import Connection, Pipe
 from typing import Any
 
 _PR_SET_PDEATHSIG = 1
@@ -18,17 +19,27 @@ _GRACE_S = 5.0
 
 @contextmanager
 def child(module: str, *words: object, **options: Any) -> Iterator["subprocess.Popen[bytes]"]:
-    """Run `python -m module words`, with Popen's options. Enter it on the main thread, as the tie is to a thread."""
+    """Run `python -m module words`, with Popen's options. It ends with the thread that entered it."""
     command = [sys.executable, "-P", "-S", __file__, str(os.getpid()), module, *map(str, words)]
     # In a group of its own, so that Ctrl-C reaches only the parent, which stops the parts in order.
     process = subprocess.Popen(command, stdin=subprocess.DEVNULL, process_group=0, **options)
     try:
         yield process
     finally:
-        stop(process)
+        _stop(process)
 
 
-def stop(process: "subprocess.Popen[bytes]") -> None:
+@contextmanager
+def piped_child(module: str, *descriptors: int) -> Iterator[tuple["subprocess.Popen[bytes]", Connection]]:
+    """With a connection to it. Its arguments are the descriptor of its own end, and then those given."""
+    ours, theirs = Pipe()
+    descriptors = theirs.fileno(), *descriptors
+    with ours, theirs, child(module, *descriptors, pass_fds=descriptors) as process:
+        theirs.close()
+        yield process, ours
+
+
+def _stop(process: "subprocess.Popen[bytes]") -> None:
     try:
         process.terminate()
         process.send_signal(signal.SIGCONT)
