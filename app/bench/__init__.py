@@ -1,1 +1,1 @@
-"""What `cranepilot bench` times. Each part is a module with `figures(models)`."""
+"""What `cranepilot bench` times. Each part is a module with `figures`."""

@@ -15,9 +15,25 @@ class Figure:
     peer: str | None = None
     peer_value: float | None = None
     ratio: float | None = None  # above 1: we are ahead
+    cpu_s: float | None = None
+    peak_mb: int | None = None
+    peer_cpu_s: float | None = None
+    peer_peak_mb: int | None = None
+    time_growth: float | None = None  # over a tenth of the input
+    memory_growth: float | None = None
 
     def beside(self, peer: str, peer_time: float) -> Self:
-        return replace(self, peer=peer, peer_value=peer_time, ratio=round(peer_time / self.value, 1))
+        return replace(self, peer=peer, peer_value=peer_time, ratio=float(f"{peer_time / self.value:.3g}"))
+
+    def __str__(self) -> str:
+        text = f"{self.name:<44}{self.value:8.2f} {self.unit}"
+        if self.peak_mb:
+            text += f"{self.cpu_s:8.2f} s of CPU{self.peak_mb:6} MB"
+        if self.peer:
+            text += f"   {self.peer}: {self.peer_value:.2f} {self.unit}, {self.ratio:g} times ours"
+        if self.time_growth:
+            text += f"\n    ten times the input: {self.time_growth} × the time, {self.memory_growth} × the memory"
+        return text
 
 
 def median_ms(work: Callable[..., object], calls: Sequence[tuple[object, ...]], rounds: int) -> float:

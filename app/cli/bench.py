@@ -10,7 +10,7 @@ from cranepilot.app.cli.common import Json, Models, emit, note
 from cranepilot.core.errors import InputError
 
 _USUAL = ("lockholes", "calibration", "numbers", "damage", "recording", "simulator")
-_PARTS = (*_USUAL, "hud")
+_PARTS = (*_USUAL, "commands", "hud")
 
 
 def bench(
@@ -18,21 +18,30 @@ def bench(
         list[str] | None,
         typer.Argument(metavar="[PART]...", help=f"Of {', '.join(_PARTS)} [default: all but hud, which runs `hil`]."),
     ] = None,
+    only: Annotated[
+        list[str] | None, typer.Option(metavar="TEXT", help="Just the commands whose line begins so. Repeatable.")
+    ] = None,
+    large: Annotated[bool, typer.Option("--large", help="Time the commands on large inputs too.")] = False,
     models: Models = None,
     as_json: Json = False,
 ) -> None:
-    """Time each part on this computer, beside a peer where there is one."""
+    """Time each part and each command on this computer, beside a peer where there is one."""
+    from cranepilot.app.bench.lines import LINES
     from cranepilot.app.wiring import can_train, inference_threads
 
-    parts = parts or list(_USUAL)
+    parts = parts or (["commands"] if only or large else [*_USUAL] if models else [*_USUAL, "commands"])
     if unknown := [part for part in parts if part not in _PARTS]:
         raise InputError(f"bench: there is no part {unknown[0]!r}; choose from {', '.join(_PARTS)}")
-    note(f"Medians on {inference_threads()} threads. This takes a minute or two, and needs the computer to itself.")
-    if "lockholes" in parts and not can_train():
-        note("The published-size networks are left out, as building them needs: pip install '.[train]'")
+    if models if "commands" in parts else only or large:
+        raise InputError("bench: --only and --large are for the part `commands`, and --models is for the others")
+    if unknown := [text for text in only or () if not any(line.name.startswith(text) for line in LINES)]:
+        raise InputError(f"--only: no line begins {unknown[0]!r}; they are {' | '.join(line.name for line in LINES)}")
+    lines = [line for line in LINES if line.name.startswith(tuple(only or [""]))]
+    note(f"On {inference_threads()} threads. This takes some minutes, and needs the computer to itself.")
+    if not can_train():
+        lines = [line for line in lines if line.name != "train"]
+        note("`train` and the published-size networks are left out, as they need: pip install '.[train]'")
     for part in parts:
-        for figure in import_module(f"cranepilot.app.bench.{part}").figures(models):
-            text = f"{figure.name:<40}{figure.value:8.2f} {figure.unit}"
-            if figure.peer:
-                text += f"   {figure.peer}: {figure.peer_value:.0f} {figure.unit}, {figure.ratio} times ours"
-            emit({key: value for key, value in asdict(figure).items() if value is not None}, text, as_json)
+        timed = import_module(f"cranepilot.app.bench.{part}")
+        for figure in timed.figures(lines, large) if part == "commands" else timed.figures(models):
+            emit({key: value for key, value in asdict(figure).items() if value is not None}, str(figure), as_json)
