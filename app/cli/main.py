@@ -1,6 +1,8 @@
 """The `cranepilot` command."""
 
+import atexit
 import errno
+import gc
 import io
 import os
 import signal
@@ -76,6 +78,7 @@ def _options(version: Annotated[bool, typer.Option("--version", help="Print the 
 def main() -> None:
     # Our matrices are tiny, and BLAS threads that spin after each would starve the networks and the renderer.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    atexit.register(gc.freeze)  # collecting all that was imported would take a fifth of a short command's time
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A file's name need not fit the terminal's encoding, and a closed pipe should show now, not as Python ends.
         sys.stdout.reconfigure(errors="backslashreplace", line_buffering=True)

@@ -3,13 +3,11 @@
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-import av
 import numpy as np
 
 from cranepilot.core.arrays import Image
 from cranepilot.core.errors import InputError
 from cranepilot.hal.cameras.files import IMAGE_SUFFIXES, MOST_MEGAPIXELS, VIDEO_SUFFIXES, list_images
-from cranepilot.hal.cameras.sources.ffmpeg import open_video
 from cranepilot.hal.cameras.sources.source import SourceError
 
 _FORMATS = "asf,avi,dhav,flv,h264,hevc,matroska,mjpeg,mov,mpeg,mpegts,mxf"
@@ -29,6 +27,10 @@ def is_video(path: Path) -> bool:
 
 def video_frames(path: Path, rate_hz: float) -> Iterator[tuple[float, Image]]:
     """Upright, at most `rate_hz` a second, each with its time from the start. A fault comes after what was sound."""
+    import av  # it takes longer than most pictures do
+
+    from cranepilot.hal.cameras.sources.ffmpeg import open_video
+
     time_s, turn = -1.0, -1
     try:
         with open_video(str(path.absolute()), _ONLY_ITSELF) as video:

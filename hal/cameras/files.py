@@ -27,6 +27,7 @@ _RAW_SUFFIXES = {".arw", ".cr2", ".cr3", ".dng", ".nef", ".orf", ".raf", ".raw",
 MOST_MEGAPIXELS = 64
 _FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "TIFF", "PPM")
 _MOST_MB = 400
+_STRIP_PX = 20_000
 _DARK = 64  # the high byte of 14 bits
 _ON_ITS_SIDE = (5, 6, 7, 8)
 
@@ -48,10 +49,19 @@ def read_image(path: Path, grey: bool = False) -> Image:
         elif grey:
             pixels = np.asarray(picture if picture.mode == "L" else picture.convert("L"))
         else:
-            pixels = np.asarray(picture if picture.mode == "RGB" else picture.convert("RGB"))
+            return _as_bgr(picture if picture.mode == "RGB" else picture.convert("RGB"))
     if pixels.ndim == 2:
         return pixels if grey else cv2.cvtColor(pixels, cv2.COLOR_GRAY2BGR)
     return cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY if grey else cv2.COLOR_RGB2BGR)
+
+
+def _as_bgr(picture: Pillow.Image) -> Image:
+    """In strips, as Pillow would make two more copies of the whole, which takes as long as decoding it."""
+    pixels, rows = np.empty((picture.height, picture.width, 3), np.uint8), 1 + _STRIP_PX // picture.width
+    for top in range(0, picture.height, rows):
+        strip = pixels[top : top + rows]
+        strip.data.cast("B")[:] = picture.crop((0, top, picture.width, top + len(strip))).tobytes("raw", "BGR")
+    return pixels
 
 
 def read_values(path: Path) -> Image:
