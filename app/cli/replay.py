@@ -32,12 +32,11 @@ def replay(
 ) -> None:
     """Scrub through a recording in the HUD, or export or check it."""
     from cranepilot.app.hud.settings import AS_DRAWN
-    from cranepilot.app.replaying import checked, recorded_cab, summary
+    from cranepilot.app.replaying import recorded_cab, summary
     from cranepilot.app.reports.ticks import write_csv
     from cranepilot.controller.recording.reader import Recording
     from cranepilot.core.files import check_writable
     from cranepilot.core.settings import read_toml
-    from cranepilot.vision.lockholes.networks import Networks
 
     if (models or controller or config) and not check:
         raise InputError("--models, --controller and --config say what to check; add --check")
@@ -47,7 +46,7 @@ def replay(
         from cranepilot.app.reports.video import check_video_name, write_video
 
         check_video_name(video)
-    settings = None
+    settings, in_hud = None, not (check or csv or video or headless or as_json)
     if config:
         from cranepilot.app.config import CraneFile
 
@@ -63,12 +62,15 @@ def replay(
             write_csv(recording, csv)
             note(f"The ticks are in {csv}")
         if check:
+            from cranepilot.app.rechecking import checked
+            from cranepilot.vision.lockholes.networks import Networks
+
             with progress("Ticks", len(recording)) as advance:
                 row, text = checked(recording, Networks(models), controller, settings, lambda done: advance(done, ""))
         else:
-            row, text = summary(recording)
+            row, text = summary(recording, whole=not in_hud)
         emit(row, text, as_json)
-        if not (check or csv or video or headless or as_json):
+        if in_hud:
             from cranepilot.app.hud.browser import open_page
             from cranepilot.app.hud.playback import ReplayPage
 

@@ -83,9 +83,7 @@ class ReplayPage:
 def _marks(recording: Recording) -> list[View]:
     """Where the state changes or an alarm begins."""
     marks: list[View] = []
-    state = None
-    for index, moment in enumerate(recording):
-        if (alarm := any(map(is_alarm, moment.tick.events))) or moment.tick.state is not state:
-            marks.append({"tick": index, "alarm": alarm})
-        state = moment.tick.state
+    for each in recording.landmarks:
+        if (alarm := any(map(is_alarm, each.events))) or each.new_state:
+            marks.append({"tick": each.tick, "alarm": alarm})
     return sorted(marks, key=lambda mark: not mark["alarm"])[:_MOST_MARKS]

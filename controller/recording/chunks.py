@@ -6,6 +6,7 @@ import threading
 from array import array
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
+from collections.abc import Iterator
 from functools import lru_cache
 from io import BytesIO
 from typing import BinaryIO
@@ -25,9 +26,10 @@ _CACHED_CHUNKS = 8
 class Chunks:
     """Damaged bytes make the MCAP and compression libraries raise errors of many kinds, which pass through."""
 
-    def __init__(self, file: BinaryIO, topic: str) -> None:
+    def __init__(self, file: BinaryIO, topic: str, rare_topic: str) -> None:
         """It indexes the times of one topic, which has a message at every time that any other has."""
         self._file, self._topic, self._lock = file, topic, threading.Lock()
+        self._rare_topic, self._rare_places = rare_topic, set[int]()  # of the chunks that hold it
         self._places, self._starts_ns, self._ends_ns = array("Q"), array("Q"), array("Q")
         self._topics: dict[int, str] = {}
         self._schemas: dict[int, bytes] = {}
@@ -53,6 +55,15 @@ class Chunks:
             chunks = range(bisect_left(self._ends_ns, time_ns), bisect_right(self._starts_ns, time_ns))
             messages = [message for chunk in chunks for message in self._messages(chunk)[time_ns]]
         return {(self._topics[message.channel_id], message.sequence): message.data for message in messages}
+
+    def rare_times_ns(self) -> Iterator[int]:
+        """When the rare topic has a message. It reads only those chunks, and each is still cached for `at`."""
+        for number in (number for number, place in enumerate(self._places) if place in self._rare_places):
+            with self._lock:
+                by_time = sorted(self._messages(number).items())
+            for time_ns, messages in by_time:
+                if any(self._topics[message.channel_id] == self._rare_topic for message in messages):
+                    yield time_ns
 
     def _walk(self, place: int, size: int) -> None:
         while place + _RECORD.size <= size and not self.finished:
@@ -95,6 +106,8 @@ class Chunks:
             channel_id, size = _INDEX.unpack(file.read(_INDEX.size))
             if channel_id == self._channel.id and size == length - _INDEX.size and not size % _SPAN.size:
                 self._indexes[self._places[-1]] = file.read(size)
+            elif self._topics.get(channel_id) == self._rare_topic:
+                self._rare_places.add(self._places[-1])
         elif opcode == Opcode.METADATA:
             record = Metadata.read(ReadDataStream(BytesIO(file.read(length))))
             self.metadata[record.name] = record.metadata
@@ -110,6 +123,8 @@ class Chunks:
         for record in breakup_chunk(chunk, validate_crc=True):
             if isinstance(record, Message):
                 messages[record.log_time].append(record)
+                if self._topics.get(record.channel_id) == self._rare_topic:
+                    self._rare_places.add(self._places[number])  # even if its index is damaged
             elif isinstance(record, Schema):
                 self._schemas[record.id] = record.data
             elif isinstance(record, Channel):

@@ -2,17 +2,19 @@
 
 import json
 from base64 import b64decode
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime
 from functools import cache, cached_property, lru_cache, partial
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import cv2
 import numpy as np
 
+from cranepilot.controller.events import Notice
 from cranepilot.controller.recording import contents
 from cranepilot.controller.recording.chunks import Chunks
 from cranepilot.controller.recording.contents import FORMAT, LIBRARY, Cutout, Header, Look, Mark, Traffic, Vision
@@ -23,10 +25,21 @@ from cranepilot.controller.tick import Tick
 from cranepilot.core.arrays import Floats, Image
 from cranepilot.core.errors import InputError
 from cranepilot.hal.cameras.frame import Window
+from cranepilot.hal.messages import State
 from cranepilot.vision.lockholes.turns import View
 from cranepilot.vision.rig import Rig
 
 _CACHED_PHOTOGRAPHS = 4
+
+
+class Landmark(NamedTuple):
+    """A tick that changed the state, raised an event or followed a gap."""
+
+    tick: int
+    time_s: float
+    new_state: State | None
+    events: tuple[Notice, ...]
+    lost_ticks: int
 
 
 class Recording:
@@ -38,7 +51,7 @@ class Recording:
         with ExitStack() as stack, self.reading("at its start"):
             if path.exists() and not path.is_file():
                 raise InputError(f"{path}: not a file; give one recording")
-            self._chunks = chunks = Chunks(stack.enter_context(path.open("rb")), contents.TICK)
+            self._chunks = chunks = Chunks(stack.enter_context(path.open("rb")), contents.TICK, contents.EVENTS)
             facts = self._facts()
             settings = PilotSettings.model_validate_json(facts["settings"], extra="ignore")
             rig, models = restored(Rig, json.loads(facts["rig"])), restored(dict[str, str], json.loads(facts["models"]))
@@ -68,6 +81,18 @@ class Recording:
 
     def __iter__(self) -> Iterator["Moment"]:
         return map(self.__getitem__, range(len(self)))
+
+    @cached_property
+    def landmarks(self) -> list[Landmark]:
+        """Each has a line in the file's log, so no other tick need be read."""
+        landmarks, state = [], None
+        with self.reading("in its events"):
+            for time_ns in self._chunks.rare_times_ns():
+                moment = self[index := bisect_left(self._chunks.times_ns, time_ns)]
+                tick, before, state = moment.tick, state, moment.tick.state
+                new_state = None if state is before else state
+                landmarks.append(Landmark(index, tick.time_s, new_state, tick.events, moment.mark.lost_ticks))
+        return landmarks
 
     def date(self, index: int) -> datetime:
         """By the computer's clock as it stood when the file began."""
