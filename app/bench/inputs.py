@@ -165,9 +165,8 @@ def _enlarged(folder: Path, megapixels: float, image: Image) -> Words:
     """With a sensor's noise, without which it would decode too quickly."""
     scale = np.sqrt(1e6 * megapixels / np.prod(_VGA_PX))
     large = cv2.resize(image, None, fx=scale, fy=scale)
-    write_image(
-        folder / "0.jpg", cv2.add(large, np.random.default_rng(0).integers(8, size=large.shape, dtype=np.uint8))
-    )
+    noise = np.random.default_rng(0).integers(8, size=large.size, dtype=np.uint8).reshape(large.shape)
+    write_image(folder / "0.jpg", cv2.add(large, noise))
     return [folder]
 
 

@@ -29,6 +29,10 @@ def _decoding(made: str) -> Peer:
     return Peer("imports and OpenCV's decoding alone", f"peer decode {made}")
 
 
+def _alone(words: str) -> Peer:
+    return Peer("one process", f"{words} --jobs 1", most=100)
+
+
 def _scans(command: str, images: str, picture: str, most_images: int) -> list[Line]:
     counts, words = [count for count in (100, 1000, 10_000) if count <= most_images], f"cranepilot {command} --json"
     return [
@@ -47,6 +51,7 @@ _VISION = Peer("importing NumPy, OpenCV and ONNX Runtime", "python -c 'import nu
 _MCAP = Peer("the mcap library reading each tick", "peer read_ticks {recording}")
 _RECIPE = Peer("OpenCV's recipe", "peer calibrate {boards}")
 _PICKS = "cranepilot campaign pick --seed 90000 --runs {n} --report report.html --junit junit.xml --no-recordings"
+_MODELLED = f"{_PICKS} --sensor model"
 _CALIBRATE = "cranepilot calibrate {} --board 9x6 --square-mm 25 --out {}".format
 _REPLAY = "cranepilot replay {recording}"
 _LOCATE = _api("for path in given.glob('*.jpg'): api.locate(path)")
@@ -63,13 +68,8 @@ LINES = [
         for job, options in (("number", "{video} --report page.html"), ("damage", "{video} --csv table.csv"))
     ),
     Line("align", "cranepilot align --size 40 {named_views}", _decoding("{views}"), "cameras", (2, 8)),
-    *(
-        Line(f"campaign, {name}", words, Peer("one process", f"{words} --jobs 1", 100), "runs", *sizes, may_say_no=True)
-        for name, words, sizes in (
-            ("modelled", f"{_PICKS} --sensor model", ((10,), (100, 1000))),
-            ("cameras", _PICKS, ((2,), ())),
-        )
-    ),
+    Line("campaign, modelled", _MODELLED, _alone(_MODELLED), "runs", (10,), (100, 1000), may_say_no=True),
+    Line("campaign, cameras", _PICKS, _alone(_PICKS), "runs", (2,), may_say_no=True),
     Line("replay, until the HUD is up", f"{_REPLAY} --no-browser", _MCAP, "minutes", (1,), (6, 60), until="HUD is at"),
     Line("replay --headless", f"{_REPLAY} --headless", _MCAP, "minutes", (1,), (6, 60)),
     Line("replay --csv", f"{_REPLAY} --csv ticks.csv", _MCAP, "minutes", (1,), (10,)),
@@ -92,7 +92,7 @@ LINES = [
     Line("synth", "cranepilot synth --out made --count {n}", None, "images", (20,), (200,)),
     Line("prelabel", "cranepilot prelabel {roofs}", _decoding("{roofs}"), "images", (10,), (100,)),
     Line("evaluate", "cranepilot evaluate {labelled} --split all", _VISION, "images", (20,), (200,)),
-    Line("train", "cranepilot train {labelled} --out made --network rim --steps {n}", None, "images and steps", (20,)),
+    Line("train, two steps", "cranepilot train {labelled} --out made --network rim --steps 2", None, "images", (20,)),
     Line("api, importing it", _api(""), _PYTHON),
     Line("api.locate", _LOCATE + " {roofs}", _decoding("{roofs}"), "calls", (1, 10), (100,)),
     Line("api.align", _ALIGN + " {views}", _decoding("{views}"), "cameras", (2, 8)),

@@ -39,7 +39,7 @@ def bench(
     lines = [line for line in LINES if line.name.startswith(tuple(only or [""]))]
     note(f"On {inference_threads()} threads. This takes some minutes, and needs the computer to itself.")
     if not can_train():
-        lines = [line for line in lines if line.name != "train"]
+        lines = [line for line in lines if not line.name.startswith("train")]
         note("`train` and the published-size networks are left out, as they need: pip install '.[train]'")
     for part in parts:
         timed = import_module(f"cranepilot.app.bench.{part}")

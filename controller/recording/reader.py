@@ -85,13 +85,15 @@ class Recording:
     @cached_property
     def landmarks(self) -> list[Landmark]:
         """Each has a line in the file's log, so no other tick need be read."""
-        landmarks, state = [], None
+        landmarks: list[Landmark] = []
+        state: State | None = None
         with self.reading("in its events"):
             for time_ns in self._chunks.rare_times_ns():
                 moment = self[index := bisect_left(self._chunks.times_ns, time_ns)]
-                tick, before, state = moment.tick, state, moment.tick.state
-                new_state = None if state is before else state
+                tick = moment.tick
+                new_state = None if tick.state is state else tick.state
                 landmarks.append(Landmark(index, tick.time_s, new_state, tick.events, moment.mark.lost_ticks))
+                state = tick.state
         return landmarks
 
     def date(self, index: int) -> datetime:
