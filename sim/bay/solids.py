@@ -109,12 +109,11 @@ def _ring(sides: int) -> Floats:
 def _strips(count: int, rows: int, columns: int) -> Floats:
     """The triangles of `count` separate grids."""
     corners = np.arange(count * rows * columns).reshape(count, rows, columns)[:, :-1, :-1].reshape(-1, 1)
-    return (corners + np.array([0, 1, columns, 1, columns + 1, columns])).ravel()
+    return np.ravel(corners + np.array([0, 1, columns, 1, columns + 1, columns]))
 
 
 @cache
 def _bezier(guides: int) -> Floats:
     shares, powers = np.linspace(0, 1, 2 if guides == 2 else _HOSE_RINGS)[:, None], np.arange(guides)
     ways = [math.comb(guides - 1, power) for power in powers]
-    weights: Floats = shares**powers * (1 - shares) ** powers[::-1] * ways
-    return weights
+    return np.asarray(shares**powers * (1 - shares) ** powers[::-1] * ways, float)

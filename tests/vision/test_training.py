@@ -103,10 +103,11 @@ def test_the_papers_networks_have_their_published_size(job, side_px, millions, g
     assert sum(weight.numel() for weight in network.parameters()) / 1e6 == pytest.approx(millions, abs=0.1)
 
 
-def test_anchors_settle_on_the_clusters():
+@pytest.mark.parametrize("method", ["k-means", "k-means++"])
+def test_anchors_settle_on_the_clusters(method):
     clusters = np.array([[8, 16], [30, 15], [60, 60]])
     sizes_px = np.repeat(clusters, 50, axis=0) * np.random.default_rng(0).uniform(0.95, 1.05, (150, 2))
-    assert np.array(fit_anchors(sizes_px, 3)) == pytest.approx(clusters, rel=0.03)
+    assert np.array(fit_anchors(sizes_px, 3, method)) == pytest.approx(clusters, rel=0.03)
 
 
 def test_fine_tuning_on_boxes_keeps_the_sense_of_direction_and_the_other_network(
