@@ -18,6 +18,8 @@ from cranepilot.vision.presets import DetectorPreset, Job, ReaderPreset, Recogni
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read on import
 import onnxruntime
 
+onnxruntime.disable_telemetry_events()  # for a program that had imported it before us
+
 PRESET_KEY = "cranepilot.preset.1"
 SHIPPED_MODELS = Path(__file__).parent / "models"
 _MOST_MB = 1000
