@@ -3,11 +3,9 @@
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-import numpy as np
-
 from cranepilot.core.arrays import Image
 from cranepilot.core.errors import InputError
-from cranepilot.hal.cameras.files import IMAGE_SUFFIXES, MOST_MEGAPIXELS, VIDEO_SUFFIXES, list_images
+from cranepilot.hal.cameras.files import IMAGE_SUFFIXES, VIDEO_SUFFIXES, list_images
 from cranepilot.hal.cameras.sources.source import SourceError
 
 _FORMATS = "asf,avi,dhav,flv,h264,hevc,matroska,mjpeg,mov,mpeg,mpegts,mxf"
@@ -29,14 +27,12 @@ def video_frames(path: Path, rate_hz: float) -> Iterator[tuple[float, Image]]:
     """Upright, at most `rate_hz` a second, each with its time from the start. A fault comes after what was sound."""
     import av  # it takes longer than most pictures do
 
-    from cranepilot.hal.cameras.sources.ffmpeg import open_video
+    from cranepilot.hal.cameras.sources.ffmpeg import is_spoilt, open_video, upright
 
     time_s, turn = -1.0, -1
     try:
         with open_video(str(path.absolute()), _ONLY_ITSELF) as video:
-            stream, start_s = video.streams.video[0], None
-            if stream.width * stream.height > MOST_MEGAPIXELS * 1e6:
-                raise SourceError(f"larger than the limit of {MOST_MEGAPIXELS} megapixels")
+            stream, start_s, spoilt = video.streams.video[0], None, False
             frame_s = 1 / float(stream.average_rate or _UNSTATED_RATE_HZ)
             stated_s = float((stream.duration or 0) * (stream.time_base or 0))
             if not stated_s and len(video.streams) == 1:  # Matroska states only its longest stream's
@@ -45,10 +41,10 @@ def video_frames(path: Path, rate_hz: float) -> Iterator[tuple[float, Image]]:
                 stamp_s = index * frame_s if frame.pts is None else frame.time
                 if start_s is None or stamp_s - start_s < time_s:  # joined recordings start their clocks anew
                     start_s = stamp_s - max(time_s + frame_s, 0) * bool(index)
-                time_s = stamp_s - start_s
-                if (due := int(time_s * rate_hz + 1e-6)) > turn and not frame.is_corrupt:
+                time_s, spoilt = stamp_s - start_s, is_spoilt(frame, spoilt)
+                if (due := int(time_s * rate_hz + 1e-6)) > turn and not spoilt:
                     turn, stored = due, frame.to_ndarray(format="bgr24")
-                    yield round(time_s, 3), np.ascontiguousarray(np.rot90(stored, round(frame.rotation / 90)))
+                    yield round(time_s, 3), upright(stored, frame)
             if turn < 0:
                 raise SourceError("it holds no frames")
             if time_s + max(frame_s, float(frame.duration * (frame.time_base or 0))) + _MOST_MISSING_S < stated_s:

@@ -57,7 +57,7 @@ def decoded(video: InputContainer, clock: Clock, stopping: Event, live: bool) ->
     """Every packet must be decoded, as later ones build on it. Only the conversion of colours can wait."""
     stream, converter, allowance = video.streams.video[0], VideoReformatter(), frame_allowance()
     stream.codec_context.thread_count = 1  # more would spin on cores that the controller needs
-    spoilt = False  # FFmpeg marks only the frame that was damaged, though all until the next key frame inherit it
+    spoilt = False
 
     def convert(frame: av.VideoFrame, spoilt: bool) -> Image | None:
         if spoilt:
@@ -76,8 +76,13 @@ def decoded(video: InputContainer, clock: Clock, stopping: Event, live: bool) ->
         except av.InvalidDataError:
             frames, spoilt = [], True
         for frame in frames:
-            spoilt = frame.is_corrupt or (spoilt and not frame.key_frame)
+            spoilt = is_spoilt(frame, spoilt)
             yield Picture(arrival_s, None if frame.pts is None else frame.time, partial(convert, frame, spoilt))
+
+
+def is_spoilt(frame: av.VideoFrame, last_was: bool) -> bool:
+    """FFmpeg marks only the frame that was damaged, though all until the next key frame inherit it."""
+    return frame.is_corrupt or (last_was and not frame.key_frame)
 
 
 def upright(image: Image, frame: av.VideoFrame) -> Image:

@@ -6,7 +6,9 @@ import av
 import numpy as np
 import pytest
 
+from cranepilot.app.survey.inputs import video_frames
 from cranepilot.core.errors import InputError
+from cranepilot.hal.cameras.frame import StillFrame
 from cranepilot.hal.cameras.sources import ffmpeg
 from cranepilot.hal.cameras.sources.ffmpeg import decoded, open_video
 from cranepilot.hal.clock import WallClock
@@ -34,6 +36,7 @@ def test_frames_built_on_a_damaged_one_are_withheld_until_the_next_key_frame(kit
     packets[3] = packets[3][: len(packets[3]) // 2]
     path.write_bytes(b"".join(packets))
     assert [number for number, image in enumerate(images(path)) if image is not None] == [0, 1, 2, 10, 11]
+    assert [kit.number(StillFrame(image)) for _, image in video_frames(path, 1000)] == [0, 1, 2, 10, 11]
 
 
 def test_a_turned_video_plays_upright(kit, tmp_path):
