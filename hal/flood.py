@@ -26,6 +26,9 @@ class Allowance:
         self._left -= amount
         return True
 
-    def spend(self, amount: int = 1) -> None:
+    def spend(self, amount: int = 1, behind: bool = False) -> None:
+        """Time spent `behind` a queue earns nothing, or a computer too slow to read at the limit would see no flood."""
+        if behind:
+            self._counted_s = time.monotonic()
         if not self.covers(amount):
             raise FloodError(f"flooded with more than {self._per_s:,} {self._unit} a second; slow the sender down")

@@ -11,7 +11,7 @@ import serial
 from cranepilot.hal.flood import Allowance
 
 MOST_BYTES_PER_S = 100_000  # more than 921,600 baud carries
-_CHUNK_BYTES = 4096
+_CHUNK_BYTES = 2048  # less than a terminal holds, so a full one shows a queue
 _LONGEST_QUEUE_S = 0.05
 _CONNECT_S = 1.0
 _BITS_PER_BYTE = 10
@@ -42,7 +42,7 @@ class SerialLine:
                 data: bytes = self._port.read(_CHUNK_BYTES)
             except serial.SerialException:
                 raise ConnectionError("the adapter was unplugged, or another program reads it") from None
-            self._allowance.spend(len(data))
+            self._allowance.spend(len(data), behind=len(data) == _CHUNK_BYTES)
             skipped = min(self._echo_bytes, len(data))
             self._echo_bytes -= skipped
             if data := data[skipped:]:
@@ -92,7 +92,7 @@ class TcpStream:
         if not select.select([self], [], [], wait_s)[0]:
             return b""
         if data := self._socket.recv(_CHUNK_BYTES):
-            self._allowance.spend(len(data))
+            self._allowance.spend(len(data), behind=len(data) == _CHUNK_BYTES)
             return data
         raise ConnectionError("the other side closed the connection")
 

@@ -2,17 +2,18 @@
 
 import os
 import socket
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 from types import SimpleNamespace
 
 import can
 import pytest
 
 from cranepilot.hal import flood
-from cranepilot.hal.flood import Allowance
+from cranepilot.hal.flood import Allowance, FloodError
 from cranepilot.hal.links import live
 from cranepilot.hal.links.blocks import Block
 from cranepilot.hal.links.serial import framed
+from cranepilot.hal.links.streams import TcpStream
 from cranepilot.hal.messages import Status
 
 
@@ -29,6 +30,19 @@ def test_an_allowance_is_a_rate_with_a_burst_that_idleness_does_not_raise(clock)
     for pause_s, taken in ((0, 25), (0.125, 12), (3600, 25)):
         clock.now_s += pause_s
         assert sum(allowance.covers() for _ in range(1000)) == taken
+
+
+def test_a_reader_too_slow_to_reach_the_limit_still_calls_it_a_flood(clock):
+    with (
+        socket.create_server(("127.0.0.1", 0)) as server,
+        closing(TcpStream.connect(server.getsockname())) as stream,
+        server.accept()[0] as sender,
+        pytest.raises(FloodError),
+    ):
+        for _ in range(20):
+            sender.sendall(bytes(3000))
+            clock.now_s += 1
+            stream.read(5)
 
 
 def flooder(name, pair, stack):
