@@ -1,8 +1,10 @@
 """Boxes as [x0, y0, x1, y1], and how a detector's head encodes them."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cranepilot.core.arrays import Floats
 
@@ -57,12 +59,18 @@ def overlaps(box_px: Floats, others_px: Floats) -> Floats:
     return ious
 
 
-def merged(boxes_px: Floats, scores: Floats, most_overlap: float, least_score: float) -> list[tuple[Floats, float]]:
-    """Non-maximum suppression, best first, in which the suppressed boxes vote on where the best one lies."""
-    kept, left = [], np.argsort(-scores)
+def groups(boxes_px: Floats, scores: Floats, most_overlap: float, least_score: float) -> Iterator[NDArray[np.intp]]:
+    """Non-maximum suppression, best first: each kept box's index, and then those of the boxes that it suppresses."""
+    left = np.argsort(-scores)
     while len(left) and scores[left[0]] >= least_score:
         alike = overlaps(boxes_px[left[0]], boxes_px[left]) > most_overlap
-        votes = scores[left[alike]]
-        kept.append((votes @ boxes_px[left[alike]] / votes.sum(), float(votes[0])))
+        yield left[alike]
         left = left[~alike]
-    return kept
+
+
+def merged(boxes_px: Floats, scores: Floats, most_overlap: float, least_score: float) -> list[tuple[Floats, float]]:
+    """The suppressed boxes vote on where the best one lies."""
+    return [
+        (scores[voters] @ boxes_px[voters] / scores[voters].sum(), float(scores[voters[0]]))
+        for voters in groups(boxes_px, scores, most_overlap, least_score)
+    ]

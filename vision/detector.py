@@ -9,13 +9,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from cranepilot.core.arrays import Floats, Image
-from cranepilot.vision.boxes import ANCHORS_PER_HEAD, BOX, EXTRAS, SCORE, decode, merged, size_of
+from cranepilot.vision.boxes import ANCHORS_PER_HEAD, BOX, EXTRAS, SCORE, decode, groups, merged, size_of
 from cranepilot.vision.preprocess import detector_input
 from cranepilot.vision.presets import DetectorJob, DetectorPreset
 from cranepilot.vision.runtime import Network, model_path, sigmoid
 
 _LEAST_VOTER = 0.005  # weaker boxes have no say in where a stronger one lies
 _MOST_CANDIDATES, _MOST_FOUND = 1000, 100
+_QUORUM = 6
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,13 +49,27 @@ class Detector:
     def settle(self, rows: Floats, size_px: ArrayLike, least_score: float) -> list[Found]:
         rows = rows[np.argsort(-rows[:, SCORE])[:_MOST_CANDIDATES]]
         boxes_px = rows[:, BOX].clip(-0.5, np.tile(size_px, 2) - 0.5)
-        scores = rows[:, [SCORE]] * (sigmoid(rows[:, EXTRAS]) if self.preset.classes else 1)
         inside, found = size_of(boxes_px).min(axis=1) > 0, []
+        if self.preset.class_by_vote:
+            return self._voted(rows[inside], boxes_px[inside], least_score)
+        scores = rows[:, [SCORE]] * (sigmoid(rows[:, EXTRAS]) if self.preset.classes else 1)
         for label, own in zip(self.labels, scores.T, strict=True):
             voters = inside & (own > _LEAST_VOTER)
             kept = merged(boxes_px[voters], own[voters], self.preset.most_overlap, least_score)
             found += [Found(label, box_px, score) for box_px, score in kept]
         return sorted(found, key=lambda box: -box.score)[:_MOST_FOUND]
+
+    def _voted(self, rows: Floats, boxes_px: Floats, least_score: float) -> list[Found]:
+        """Several cells and anchors are taught each thing, so a lone one's word counts for little."""
+        found, scores, classes = [], rows[:, SCORE], sigmoid(rows[:, EXTRAS])
+        for voters in groups(boxes_px, scores, self.preset.most_overlap, least_score):
+            votes = scores[voters] / scores[voters].sum()
+            box_px, shares = votes @ boxes_px[voters], votes @ classes[voters]
+            presence = scores[voters[:_QUORUM]].sum() / _QUORUM
+            found += [
+                Found(label, box_px, float(presence * share)) for label, share in zip(self.labels, shares, strict=True)
+            ]
+        return sorted((box for box in found if box.score >= least_score), key=lambda box: -box.score)[:_MOST_FOUND]
 
 
 def candidates(network: Network[DetectorPreset], image: Image, scale: Floats | float, least_score: float) -> Floats:

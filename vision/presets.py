@@ -27,6 +27,8 @@ class Augmentation(Settings):
     light: float = 0.2  # sigma of the logs of brightness, contrast and saturation
     speckle_share: float = 0.0  # salt-and-pepper noise
     least_shown: float = 0.35  # of a box at the picture's edge, for it to count
+    margin_px: int = 0  # of context round the box that a cut is chosen to hold
+    rare_boxes: bool = False  # whether that box is more often one of a rare class
 
 
 class DetectorPreset(Settings):
@@ -49,6 +51,7 @@ class DetectorPreset(Settings):
     focal_gamma: float = 0.0
     focal_alphas: tuple[float, ...] = ()  # by class; if none are given, 2 for a rare class and 1 for the rest
     score_is_iou: bool = False  # a box is taught its own IoU as its score, in place of 1
+    class_by_vote: bool = False  # all the cells that see a thing settle its class, in place of the boldest one
     least_score: float = 0.5
     most_overlap: float = 0.5  # the IoU above which the weaker of two boxes of a class is suppressed
     cell_px: int  # half the side of a training picture, which is a quarter of a mosaic
@@ -136,12 +139,13 @@ _TANKER = DetectorPreset(
     preprocess="log",
     head="parallel",
     classes=("liquid_port", "vapour_port"),  # training takes all the labels' own
+    class_by_vote=True,
     least_score=0.3,
     input_px=640,
     cell_px=96,
     batch=12,
     # Figures do not survive a mirror, and part of one may be part of another.
-    augmentation=Augmentation(zoom=(0.75, 1.3), mirror_share=0, least_shown=0.85),
+    augmentation=Augmentation(zoom=(0.75, 1.3), mirror_share=0, least_shown=0.85, margin_px=45, rare_boxes=True),
 )
 # As published by Xue, Xiang, Yang and Sun.
 _TANKER_ANCHORS_PX = ((8, 23), (10, 27), (11, 27), (15, 30), (21, 39), (25, 44), (29, 49), (37, 63), (59, 161))

@@ -31,6 +31,7 @@ class Pictures:
             for image in pool.images
             for repeat in range(max((repeats.get(shape.label, 1) for shape in image.shapes), default=1))
         ]
+        self._boxes = Counter(shape.label for image in self._marked for shape in image.shapes)
         self.per_round = len(self._round)
 
     def __getitem__(self, index: int) -> tuple[Image, Floats]:
@@ -70,8 +71,9 @@ class Pictures:
         boxes_px = np.reshape([shape.box_px for shape in image.shapes], (-1, 4))
         centre_px = (size_px - 1) / 2 + random.uniform(-1, 1, 2) * np.abs(size_px / 2 - reach_px)
         if len(boxes_px) and random.random() < 0.8:
-            chosen_px = random.choice(boxes_px)
-            slack_px = np.abs(reach_px - size_of(chosen_px) / 2)
+            weights = np.array([1 / self._boxes[shape.label] for shape in image.shapes])
+            chosen_px = random.choice(boxes_px, p=weights / weights.sum() if changes.rare_boxes else None)
+            slack_px = np.abs(reach_px - size_of(chosen_px) / 2 - changes.margin_px / scales)
             centre_px = centre_px.clip(centre_of(chosen_px) - slack_px, centre_of(chosen_px) + slack_px)
         shift_px = (cell_px - 1) / 2 - cell_from_image @ centre_px
         cut = _warp(pixels, cell_from_image, shift_px, cell_px)

@@ -85,7 +85,10 @@ def test_no_wrong_hookup_passes_whatever_is_hidden(order):
         ([*boxes(RIGHT), box("vapour_port", 500, 300, 60)], Reason.CONTRADICTION),
         ([*without(boxes(RIGHT), "arm_2"), box("arm_1", 335, 250, 30)], Reason.CONTRADICTION),
         ([*without(boxes(RIGHT), "compartment_2"), box("compartment_3", 265, 200, 30)], Reason.CONTRADICTION),
-        ([*without(boxes(RIGHT), "compartment_3", "compartment_2"), box("compartment_3", 302, 200, 30)], Reason.COMPARTMENT_UNREADABLE),
+        (
+            [*without(boxes(RIGHT), "compartment_3", "compartment_2"), box("compartment_3", 302, 200, 30)],
+            Reason.COMPARTMENT_UNREADABLE,
+        ),
     ],
 )
 def test_doubt_is_unknown(found, reason):
