@@ -15,7 +15,7 @@ WORKERS ?= 2
 # The tests start some 200 processes, and each would compile the package again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint detector rim damage number spotter characters recogniser system mediamtx
+.PHONY: demo test lint detector rim damage number spotter characters recogniser tanker system mediamtx
 
 demo: .venv/.runtime
 	$(BIN)/cranepilot demo
@@ -72,6 +72,10 @@ runs/numbers-%/truth.jsonl: | .venv/.development
 	@$(call install,$(FONT_PACKAGES))
 	$(BIN)/cranepilot synth --numbers --seed 1 --count $* --out $(@D) \
 		$$(for font in $(FONTS); do find /usr/share/fonts -name "$$font.?tf" -printf '--font %p\n' -quit; done)
+
+tanker: | .venv/.development
+	$(BIN)/cranepilot synth --tankers --seed 1 --count 6000 --out runs/tankers
+	$(BIN)/cranepilot train --preset shipped --network $@ --out runs/models runs/tankers --steps 11500
 
 recogniser: | .venv/.development
 	$(BIN)/pip install --quiet --no-deps --upgrade --target runs/rapidocr rapidocr==3.10.0

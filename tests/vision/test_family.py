@@ -54,6 +54,15 @@ def test_the_papers_detectors_have_their_published_size(job, millions):
     assert sum(weight.numel() for weight in network.parameters()) / 1e6 == pytest.approx(millions, abs=0.1)
 
 
+def test_the_tanker_papers_head_runs_one_convolution_beside_two():
+    with torch.device("meta"):
+        network = build(PRESETS["paper"]["tanker"]).eval()
+        assert [output.shape[2] for output in network(torch.zeros(1, 3, 416, 416))] == [52, 26, 13]
+    for head in network.heads:
+        branches = [[part for part in own.modules() if isinstance(part, torch.nn.Conv2d)] for own in head[0].children()]
+        assert [[part.kernel_size for part in branch] for branch in branches] == [[(3, 3)], [(3, 3)] * 2]
+
+
 @pytest.mark.parametrize("job", ["number", "damage"])
 def test_a_narrow_paper_detector_overfits_four_pictures_and_exports(job, site, tmp_path, monkeypatch):
     monkeypatch.setattr(backbones, "_DARKNET_REPEATS", (1, 1, 1, 1, 1))
