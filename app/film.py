@@ -2,7 +2,6 @@
 
 import multiprocessing
 import os
-import signal
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Future, ProcessPoolExecutor
 from contextlib import contextmanager
@@ -20,6 +19,7 @@ from cranepilot.app.panel import draw_corners, with_words
 from cranepilot.controller.tick import Tick
 from cranepilot.core.errors import InputError
 from cranepilot.core.files import replacing
+from cranepilot.core.processes import deaf_children, follow
 from cranepilot.hal.cameras.frame import Frame
 from cranepilot.sim.render.studio import RenderedFrame, Studio
 from cranepilot.sim.scene import Snapshot
@@ -69,8 +69,10 @@ class Film:
 def filming(rig: Rig, facing: Facing, path: Path) -> Iterator[Film]:
     if not os.access(path.parent, os.W_OK):
         raise InputError(f"{path}: cannot write there; choose another place with --video, or give --no-video")
-    worker = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _start_worker)
+    worker = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _start_worker, (os.getpid(),))
     try:
+        with deaf_children():
+            worker.submit(int)  # which starts it
         film = Film(rig, facing, worker)
         yield film
         with replacing(path) as scratch:
@@ -79,8 +81,8 @@ def filming(rig: Rig, facing: Facing, path: Path) -> Iterator[Film]:
         worker.shutdown(cancel_futures=True)
 
 
-def _start_worker() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+def _start_worker(parent: int) -> None:
+    follow(parent)
     cv2.setNumThreads(1)
 
 

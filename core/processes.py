@@ -28,13 +28,13 @@ def in_processes(
         n_jobs=jobs or -1,
         return_as="generator" if ordered else "generator_unordered",
         batch_size="auto" if ordered else 1,
-        initializer=_follow,
+        initializer=follow,
         initargs=(os.getpid(),),
     )
     try:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "[0-9]+ tasks", module="joblib")  # it warns of stopping early
-            with _deaf_children(jobs != 1):
+            with deaf_children(jobs != 1):
                 results = parallel(map(delayed(work), numbers))
             yield from results
     except BrokenProcessPool as error:
@@ -42,7 +42,7 @@ def in_processes(
 
 
 @contextmanager
-def _deaf_children(starts_any: bool) -> Iterator[None]:
+def deaf_children(starts_any: bool = True) -> Iterator[None]:
     """A child inherits the blocked signal, so that Ctrl-C cannot reach it even while its Python starts."""
     if not (starts_any and hasattr(signal, "pthread_sigmask")):
         yield
@@ -55,7 +55,7 @@ def _deaf_children(starts_any: bool) -> Iterator[None]:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
-def _follow(parent: int) -> None:
+def follow(parent: int) -> None:
     """A worker ends when its parent does, even if that is killed outright."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
 
