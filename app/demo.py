@@ -69,7 +69,7 @@ class Demo:
 
             def on_tick(tick: Tick, frames: Sequence[Frame], snapshot: Snapshot) -> None:
                 ((tracker, films_studio, pages_studio),) = watched
-                outlines_px = outlines_of(tracker.rims) if film or page else {}
+                outlines_px = outlines_of(tracker.rims) if film or (page and page.hud.viewers) else {}
                 if page:
                     page.show(tick, frames, outlines_px, snapshot, pages_studio)
                 show(tick)

@@ -57,6 +57,7 @@ def demo(
     from cranepilot.controller.recording.places import OneFile
     from cranepilot.controller.recording.recorder import Recorder
     from cranepilot.core.settings import validate
+    from cranepilot.sim.faults.table import check_cameras
     from cranepilot.sim.scenario import Scenario
     from cranepilot.vision.lockholes.networks import Networks
     from cranepilot.vision.rig import load_rig
@@ -66,11 +67,14 @@ def demo(
     if headless and (hud_port or stay):
         raise InputError("--headless serves no HUD; leave it out, or leave out --hud-port and --stay")
     video = None if no_video else video or Path(f"landing-{seed}.gif")
-    wanted = {"rig": rig, "weather": weather, "wind_mps": wind, "black_cameras": black_camera or ()}
+    # As faults, so that a crane's checks on the pictures find them and tell the operator.
+    black = [{"name": "camera-black", "camera": name, "after_s": 0} for name in black_camera or ()]
+    wanted = {"rig": rig, "weather": weather, "wind_mps": wind, "faults": black}
     facing = facing or AS_DRAWN
     scenario, settings = validate(Scenario, wanted, "demo"), HudSettings(port=hud_port, facing=facing)
+    check_cameras(scenario.faults, list(cameras := load_rig(rig)), "--black-camera")
     recorder = Recorder(OneFile(record, [video] if video else []), real_time=False) if record else None
-    page = None if headless else SimulationPage(settings, load_rig(rig), scenario)
+    page = None if headless else SimulationPage(settings, cameras, scenario)
     status = INTERRUPTED
     with page.hud.serving() if page else nullcontext(), suppress(KeyboardInterrupt):
         if page:

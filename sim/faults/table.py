@@ -103,10 +103,10 @@ class Fault(Settings):
         return math.inf if self.for_good else self.for_s or self.kind.for_s
 
 
-def check_cameras(faults: Sequence[Fault], cameras: Sequence[str]) -> None:
+def check_cameras(faults: Sequence[Fault], cameras: Sequence[str], where: str = "faults") -> None:
     for fault in faults:
         if fault.camera is not None and fault.camera not in cameras:
-            raise InputError(f"faults: the rig has no camera {fault.camera!r}; choose from {', '.join(cameras)}")
+            raise InputError(f"{where}: the rig has no camera {fault.camera!r}; choose from {', '.join(cameras)}")
 
 
 def fault_named(name: str) -> Fault:
