@@ -2,10 +2,12 @@
 
 import time
 from contextlib import contextmanager, nullcontext
+from datetime import UTC, datetime
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
+import time_machine
 
 from cranepilot.app import running
 from cranepilot.app.config import read_config
@@ -122,6 +124,21 @@ def test_a_search_that_raises_is_logged_and_the_loop_goes_on(run):
     run.until(lambda: logged() or len(run.commands) > 200)
     assert logged()
     assert run.rows[-1]["event"] == "stopped"
+
+
+@pytest.mark.parametrize("year", [1999, 2099])
+def test_setting_the_date_moves_only_the_dates_in_the_log(run, year):
+    def set_date_and_go_on():
+        if len(run.commands) == 4:
+            calendar.move_to(datetime(year, 6, 1, tzinfo=UTC))
+        return len(run.commands) > 10
+
+    began_s = time.monotonic()
+    with time_machine.travel(datetime(2030, 6, 1, tzinfo=UTC)) as calendar:
+        run.until(set_date_and_go_on)
+    assert (run.rows[0]["time"][:4], run.rows[-1]["time"][:4]) == ("2030", str(year))
+    assert [row["working"] for row in run.rows if row.get("part") == "link"] == [True]
+    assert run.rows[-1]["ticks"] == len(run.commands) == 14 < (time.monotonic() - began_s) / 0.04
 
 
 @pytest.mark.parametrize("part", ["Service.step", "Journal.note"])

@@ -154,6 +154,17 @@ def test_a_corner_whose_camera_fails_is_not_filled_from_one_that_cannot_see_it(s
     assert {shown["camera"]: "picture" in shown for shown in corners} == {name: name != "front_left" for name in RIG}
 
 
+def test_the_viewers_date_may_be_set_either_way(page, sighted):
+    with Crane(view := view_of(sighted[0])).running() as crane:
+        page.goto(crane.hud.url)
+        for hours in (-5, 10):
+            page.evaluate("ms => { const now = Date.now; Date.now = () => now() + ms; }", hours * 3_600_000)
+            crane.view = None
+            expect(page.locator("#hud")).to_have_class(re.compile("stale"))
+            crane.view = view
+            expect(page.locator("#hud")).to_have_class("measured")
+
+
 def test_stale_data_is_blanked_and_the_page_comes_back_by_itself(page, sighted, screenshots):
     view, figures = view_of(sighted[0]), page.locator(".way b, #height > b")
     with socket.create_server(("127.0.0.1", 0)) as probe:

@@ -44,6 +44,13 @@ def test_stamps_that_stand_still_or_jump_do_no_harm(stamps_s):
     assert due(EXPOSURES_S, stamps_s, True) == pytest.approx(EXPOSURES_S)
 
 
+@pytest.mark.parametrize("step_s", [-(2**32) / 90_000, -3600, -0.5, -0.03, 0.5, 3600], ids=str)
+def test_no_frame_is_late_when_an_rtp_stamp_wraps_or_the_cameras_date_is_set(step_s):
+    arrivals_s = EXPOSURES_S + np.random.default_rng(0).uniform(0, 0.02, 200)
+    due_s = due(arrivals_s, EXPOSURES_S + step_s * (EXPOSURES_S > 3), True)
+    assert due_s == pytest.approx(EXPOSURES_S, abs=0.03)
+
+
 def test_the_wall_clock_waits_for_the_future_only():
     clock = WallClock()
     start_s = clock.now_s()

@@ -3,8 +3,10 @@
 import random
 import threading
 import time
+from datetime import timedelta
 
 import pytest
+import time_machine
 
 from cranepilot.core.errors import InputError
 from cranepilot.hal.codec import Receiver
@@ -55,6 +57,22 @@ def test_cycles_that_the_caller_left_unread_are_dropped_once_old(each):
     each.until(lambda: each.pilot.link.problem == "", Command(), Status())
     each.until(lambda: each.pilot.link.problem)
     assert each.pilot.link.receive() == []
+
+
+def test_the_date_may_be_set_either_way(each):
+    for number, days in enumerate((-400, 400), 2):
+        with time_machine.travel(timedelta(days)):
+            each.exchange(number)
+
+
+def test_a_modbus_clients_transaction_number_wraps(bench):
+    made = bench("tcp-client").open()
+    made.exchange(1)
+    client = made.pilot.link._wire
+    client._transaction = 65_530
+    made.until(lambda: 10 < client._transaction < 60_000, Command(), Status())
+    made.exchange(2)
+    assert (made.pilot.link._wire, client.complaint) == (client, "")
 
 
 def test_either_side_may_restart(each):
