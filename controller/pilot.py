@@ -43,7 +43,6 @@ class Pilot:
         self._drives = DriveHistory()
         self._senses: Senses | None = None
         self._adviser: Adviser | None = None
-        self._caution: Notice | None = None
 
     @property
     def size_ft(self) -> int | None:
@@ -88,45 +87,11 @@ class Pilot:
             speeds = self._speeds(task, self._senses, status, plan)
 
         offset, pose = (estimate.offset, estimate.pose) if estimate else (None, None)
-        sent = offset or _NO_OFFSET
-        wanted = Command(
-            *speeds,
-            drive=state not in (State.IDLE, *FINAL),
-            lock=state is State.LOCK,
-            unlock=state is State.UNLOCK,
-            state=state,
-            event=self._supervisor.event_code or (inputs.alarms[0].event if inputs.alarms else 0),
-            quality=quality,
-            offset_x_m=sent.x_m,
-            offset_y_m=sent.y_m,
-            offset_z_m=sent.z_m,
-            offset_yaw_rad=sent.yaw_rad,
-            sigma_m=sent.sigma_m,
-        )
-        command = gate(wanted, status, self._crane, self._auto)
+        command = gate(self._wanted(speeds, quality, offset, inputs.alarms), status, self._crane, self._auto)
         if received and plan:
             self._delay.watch(received.message.speeds, command.speeds)
-        notices, cue, identity = self._supervisor.notices, Cue(), self._supervisor.identity
-        if self._auto:
-            cue = described(command, status, self._supervisor.sinking, estimate.swings if estimate else ())
-        elif self._senses and task:
-            adviser = self._adviser = self._adviser or Adviser(task.settings, task.size_ft)
-            cue = adviser.step(self._senses, status, state, inputs, identity.floor_m)
-            if command.quality is not quality:  # the gate took the offset away
-                cue = Cue()
-            x, y, yaw = cue.arrows
-            command = replace(command, advice=cue.advice, arrow_x=x, arrow_y=y, arrow_yaw=yaw)
-            if caution := adviser.caution:
-                events += (caution,) if not self._caution or self._caution.event is not caution.event else ()
-                graver = cause or any(notice.action > caution.action for notice in notices)
-                notices = (*notices, caution) if graver else (caution, *notices)
-                if not command.event or (caution.action is Action.FAULT and not graver):
-                    command = replace(command, event=caution.event)
-            self._caution = caution
-        events += tuple(alarm for alarm in inputs.alarms if alarm not in self._alarms)
-        notices, self._alarms = notices + inputs.alarms, inputs.alarms
-        reason = cause.text if cause else ""
-        return Tick(
+        supervisor, swings = self._supervisor, estimate.swings if estimate and self._auto else ()
+        tick = Tick(
             inputs,
             state,
             quality,
@@ -134,12 +99,59 @@ class Pilot:
             pose,
             tuple(believed),
             events,
-            reason,
+            cause.text if cause else "",
             command,
-            notices,
-            cue,
-            identity.inspection,
+            supervisor.notices,
+            described(command, status, supervisor.sinking, swings) if self._auto else Cue(),
+            supervisor.identity.inspection,
         )
+        if not self._auto and self._senses and task:
+            tick = self._advised(tick, task, self._senses, status)
+        return self._with_alarms(tick)
+
+    def _wanted(self, speeds: Speeds, quality: Quality, offset: Offset | None, alarms: tuple[Notice, ...]) -> Command:
+        """Before the safety gate has its say."""
+        state, sent = self._machine.state, offset or _NO_OFFSET
+        return Command(
+            *speeds,
+            drive=state not in (State.IDLE, *FINAL),
+            lock=state is State.LOCK,
+            unlock=state is State.UNLOCK,
+            state=state,
+            event=self._supervisor.event_code or (alarms[0].event if alarms else 0),
+            quality=quality,
+            offset_x_m=sent.x_m,
+            offset_y_m=sent.y_m,
+            offset_z_m=sent.z_m,
+            offset_yaw_rad=sent.yaw_rad,
+            sigma_m=sent.sigma_m,
+        )
+
+    def _advised(self, tick: Tick, task: Task, senses: Senses, status: Status | None) -> Tick:
+        """With the cue for the person who drives."""
+        adviser = self._adviser = self._adviser or Adviser(task.settings, task.size_ft)
+        before = adviser.caution
+        cue = adviser.step(senses, status, tick.state, tick.inputs, self._supervisor.identity.floor_m)
+        if tick.command.quality is not tick.quality:  # the gate took the offset away
+            cue = Cue()
+        x, y, yaw = cue.arrows
+        command = replace(tick.command, advice=cue.advice, arrow_x=x, arrow_y=y, arrow_yaw=yaw)
+        tick = replace(tick, command=command, cue=cue)
+        return self._cautioned(tick, adviser.caution, before) if adviser.caution else tick
+
+    def _cautioned(self, tick: Tick, caution: Notice, before: Notice | None) -> Tick:
+        """The adviser's caution comes first, unless something graver stands."""
+        began = () if before and before.event is caution.event else (caution,)
+        graver = self._machine.cause or any(notice.action > caution.action for notice in tick.notices)
+        notices, command = (*tick.notices, caution) if graver else (caution, *tick.notices), tick.command
+        if not command.event or (caution.action is Action.FAULT and not graver):
+            command = replace(command, event=caution.event)
+        return replace(tick, events=tick.events + began, notices=notices, command=command)
+
+    def _with_alarms(self, tick: Tick) -> Tick:
+        alarms = tick.inputs.alarms
+        began, self._alarms = tuple(alarm for alarm in alarms if alarm not in self._alarms), alarms
+        return replace(tick, events=tick.events + began, notices=tick.notices + alarms) if alarms else tick
 
     def _follow_spreader(self, status: Status) -> None:
         """A person telescopes and slews at will, and nothing that was known holds afterwards."""

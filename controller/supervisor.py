@@ -3,32 +3,26 @@
 import math
 from collections.abc import Iterator
 
+from cranepilot.controller import doubts
+from cranepilot.controller.drop import DropGate, is_hovering
 from cranepilot.controller.events import FOR_THE_OPERATOR, RESPONSES, Action, Event, Notice
+from cranepilot.controller.hazards import hazard
 from cranepilot.controller.hoist import last_call_m
 from cranepilot.controller.identity import Identity
 from cranepilot.controller.machine import FINAL, MoveMachine
 from cranepilot.controller.planners.planner import Plan, corner_error_m
-from cranepilot.controller.senses import IN_TRANSIT, WATCHING, Senses
+from cranepilot.controller.senses import WATCHING, Senses
 from cranepilot.controller.settings import PilotSettings
 from cranepilot.controller.task import Task
 from cranepilot.controller.tick import Inputs
 from cranepilot.controller.track import Track
 from cranepilot.hal.codec import TIMEOUT_S
-from cranepilot.hal.messages import Job, Locks, Quality, State, Status
+from cranepilot.hal.messages import Job, Locks, State, Status
 
-_FAR_END_UNSEEN_S = 1.0
-_HOVER_BAND_M = 0.1
-_STAYS_OPEN_MM = 1.5  # so that noise does not make the hoist chatter
 _SEATING_S = 0.7  # from slack ropes to four pins
 _ARRIVED_M = 0.02
 _LONGEST_RETREAT_S = 15.0
-_GAP_SIGMA_M = 0.025  # the most doubt about a carried box's height above the target
-_SWAY_SILENT_S = 0.3
-_CALM_S = 0.5
-# Of the gap to the next box in line. The sway sensor's bias hides a small lean, so the gusts count too.
-_LEAN_SHARE, _GUST_SHARE = 0.6, 0.014
 _TOLD_TO_PLC = (Event.READING_NUMBER, *FOR_THE_OPERATOR, Event.CARRYING, Event.TELESCOPING)
-_NOTHING_THERE = ("no lockholes", "fewer than two")  # how a search's reason begins unless it has rejected a box
 _ENDINGS = {Job.PICK: Event.LOCKED, Job.LIFT: Event.LIFTED, Job.STACK: Event.RELEASED, Job.CARRY: Event.RELEASED}
 
 
@@ -39,53 +33,24 @@ class Supervisor:
         self.identity = Identity(settings)
         self.task: Task | None = None  # from when the move begins
         self.retreat_rope_m = 0.0
-        self.sinking = False  # whether the drop gate is open; down to the last call, it can close again
+        self._drop = DropGate(settings)
         self._standing: list[Notice] = []
         self._now_s = self._started_s = self._taut_s = self._pressed_s = self._slack_rope_m = 0.0
-        self._hovering_since_s = self._trying_since_s = math.inf
+        self._trying_since_s = math.inf
         self._misses = 0
 
     def step(self, inputs: Inputs, senses: Senses | None, plan: Plan | None) -> tuple[Notice, ...]:
         """Move the machine on. Returns the events that began."""
         pause_s = inputs.time_s - self._now_s
         stall = f"this controller stood still for {pause_s:.1f} s" if self.task and pause_s > TIMEOUT_S else ""
-        machine, before, self._now_s = self.machine, self.machine.state, inputs.time_s
-        if before in FINAL:
+        self._now_s = inputs.time_s
+        if self.machine.state in FINAL:
             return ()
         self.identity.update(inputs, senses.track if senses else None)
-        if inputs.status is None:
-            waiting = before is State.IDLE or not self._auto
-            notices = [Notice(Event.WAITING_FOR_PLC if waiting else Event.LINK_STALE, stall or inputs.link_problem)]
-            machine.step(notices, False, inputs.time_s)
-            if machine.state is State.ALIGN:
-                machine.look_again(inputs.time_s)
+        if inputs.status:
+            notices = self._step_on_status(inputs.status.message, senses, plan, inputs.camera_problem, stall)
         else:
-            status = inputs.status.message
-            task = self.task or Task.asked(status, self._settings)
-            if status.slack_rope:
-                self._slack_rope_m = status.rope_m
-            else:
-                self._taut_s = inputs.time_s
-            if status.landed_pins:
-                self._pressed_s = inputs.time_s
-            forecast_mm = 1000 * corner_error_m(task.size_ft, plan.forecast) if plan else math.inf
-            notices = list(self._crane_notices(task, status, stall))
-            if senses and self._auto:
-                notices += self._hazard_notices(status, senses)
-                notices += self._number_notices()
-            if senses and not self._auto and _sight_not_expected(status, senses, inputs.camera_problem):
-                machine.look_again(inputs.time_s)
-            if task.has_no_advice(status):
-                notices.append(Notice(Event.CARRYING))
-            elif senses and before in WATCHING:
-                seen = self._vision_notices(senses.track, forecast_mm, inputs.camera_problem)
-                notices += [self._hardened(notice, inputs.camera_problem) for notice in seen]
-            complete = self._asked(task, status)
-            if senses:
-                complete = self._stage_complete(status, senses, forecast_mm, plan is None or plan.waits_for_lull)
-            machine.step(notices, complete, inputs.time_s, task.job)
-            if machine.state is not before:
-                notices += self._enter(before, task, status, senses.room.clear_m if senses else 0.0)
+            notices = self._step_in_silence(stall or inputs.link_problem)
         if not self._auto and (number := self.identity.notice):
             notices.insert(0, number)  # the person locks, so there is nothing to hold
         known, self._standing = {notice.event for notice in self._standing}, notices
@@ -114,8 +79,56 @@ class Supervisor:
         return self._auto and self._now_s - self._trying_since_s > self._settings.patience_s
 
     @property
+    def sinking(self) -> bool:
+        return self._drop.open
+
+    @property
     def _stage_s(self) -> float:
         return self._now_s - self.machine.entered_s
+
+    def _step_in_silence(self, why: str) -> list[Notice]:
+        waiting = self.machine.state is State.IDLE or not self._auto
+        notices = [Notice(Event.WAITING_FOR_PLC if waiting else Event.LINK_STALE, why)]
+        self.machine.step(notices, False, self._now_s)
+        if self.machine.state is State.ALIGN:
+            self.machine.look_again(self._now_s)
+        return notices
+
+    def _step_on_status(
+        self, status: Status, senses: Senses | None, plan: Plan | None, camera_problem: str, stall: str
+    ) -> list[Notice]:
+        machine, before, now_s = self.machine, self.machine.state, self._now_s
+        task = self.task or Task.asked(status, self._settings)
+        if status.slack_rope:
+            self._slack_rope_m = status.rope_m
+        else:
+            self._taut_s = now_s
+        if status.landed_pins:
+            self._pressed_s = now_s
+        forecast_mm = 1000 * corner_error_m(task.size_ft, plan.forecast) if plan else math.inf
+
+        notices = list(self._crane_notices(task, status, stall))
+        if senses and self._auto:
+            if found := hazard(self._settings, before, status, senses, self.giving_up, now_s):
+                notices.append(found)
+            notices += self._number_notices()
+        elif senses and doubts.sight_not_expected(status, senses, camera_problem):
+            machine.look_again(now_s)
+        if task.has_no_advice(status):
+            notices.append(Notice(Event.CARRYING))
+        elif senses and before in WATCHING:
+            notices += self._vision_notices(senses.track, forecast_mm, camera_problem)
+
+        if senses and machine.state is State.DESCEND:
+            if self._free_to_drop(senses):
+                self._drop.judge(status, senses.track, forecast_mm, plan is None or plan.waits_for_lull, now_s)
+            else:
+                self._drop.open = False
+        complete = self._stage_complete(status, senses) if senses else self._asked(task, status)
+        machine.step(notices, complete, now_s, task.job)
+        if machine.state is not before:
+            notices += self._enter(before, task, status, senses.room.clear_m if senses else 0.0)
+        return notices
 
     def _asked(self, task: Task, status: Status) -> bool:
         if not self._auto:
@@ -156,33 +169,6 @@ class Supervisor:
         elif state is not State.IDLE and self._now_s - self._started_s > settings.move_timeout_s:
             yield Notice(Event.OUT_OF_TIME)
 
-    def _hazard_notices(self, status: Status, senses: Senses) -> Iterator[Notice]:
-        state = self.machine.state
-        needs_sway = state in IN_TRANSIT or (senses.track.load and state in WATCHING)
-        if status.overload:
-            yield Notice(Event.OVERLOAD, f"{status.load_kg / 1000:.0f} t")
-        elif status.twin_boxes:
-            yield Notice(Event.TWIN_BOXES)
-        elif (
-            (load := senses.track.load)
-            and status.landed_pins
-            and status.load_kg > self._settings.crane.spreader_kg + load.mass_kg / 2
-        ):
-            # Taken for a touchdown, it would end the steering and release the box unchecked.
-            yield Notice(Event.NOT_READY, "a landed pin is pressed while the box hangs")
-        elif senses.room.too_tight:
-            yield Notice(Event.NO_ROOM)
-        elif (
-            self.giving_up
-            and (estimate := senses.track.estimate)
-            and estimate.gap_m > senses.room.clear_m - _HOVER_BAND_M
-        ):
-            yield Notice(Event.TOO_WINDY)
-        elif needs_sway and (not status.sway_valid or senses.sway_silent_s(self._now_s) > _SWAY_SILENT_S):
-            yield Notice(Event.SWAY_LOST)
-        elif state is State.TRIAL and status.slack_rope and self._would_swing(status, senses):
-            yield Notice(Event.WOULD_SWING)
-
     def _number_notices(self) -> Iterator[Notice]:
         """The number is settled from high up, where it can be read and where a hold harms nothing."""
         state, notice = self.machine.state, self.identity.notice
@@ -193,58 +179,24 @@ class Supervisor:
                 self._started_s = self._trying_since_s = self._now_s
             yield notice
 
-    def _would_swing(self, status: Status, senses: Senses) -> bool:
-        """A box catches several times the wind that the spreader did, and swings out as it leaves its seat."""
-        gap_m = status.neighbour_gap_m or math.inf
-        leaning = 1000 * max(abs(status.sway_x_m), abs(status.sway_y_m)) > self._settings.lift_within_mm
-        gusty = senses.close_set and bool(senses.gauge.gusts_m[0] > _GUST_SHARE * gap_m)
-        return leaning or gusty or gap_m < self._settings.lift_gap_m or abs(status.sway_x_m) > _LEAN_SHARE * gap_m
-
     def _vision_notices(self, track: Track, forecast_mm: float, camera_problem: str) -> Iterator[Notice]:
-        settings, state, estimate = self._settings, self.machine.state, track.estimate
-        why = camera_problem or track.search_reason
-        # An end that drops out of sight may be a passing glare, unless a lost camera can be the cause.
-        far_end_limit_s = settings.stale_vision_s if camera_problem or track.has_lone_camera else _FAR_END_UNSEEN_S
+        settings, state = self._settings, self.machine.state
         if state is State.ACQUIRE:
-            if self._auto or not track.hidden:
-                helps = not (self._auto or track.search_reason.startswith(_NOTHING_THERE))
-                yield Notice(Event.SEARCHING, track.search_reason if helps else "")
-            if camera_problem and not self._auto:
-                yield Notice(Event.CAMERA_BLIND, camera_problem)
-            if self._auto and not estimate and self._stage_s > settings.acquire_timeout_s:
-                yield Notice(Event.NO_TARGET, why)
-        elif state is State.LAND and track.hidden and estimate is None:
-            # The prediction has run out. Holding here would leave the cones resting on the castings.
-            if self._now_s - self._pressed_s > _SEATING_S:
-                yield Notice(Event.MISSED)
-        elif estimate is None:
-            yield Notice(Event.OUT_OF_TIME if track.load and track.hidden else Event.VISION_STALE, why)
-        elif state is State.LAND:
-            # No cone guides a box, so only the estimate can tell that it stands askew.
-            if track.set_down and (off_mm := estimate.offset.corner_error_m * 1000) > settings.release_within_mm:
-                yield Notice(Event.MISSED, f"{off_mm:.0f} mm off")
-            elif track.load and not track.set_down and forecast_mm > settings.abort_beyond_mm:
-                yield Notice(Event.DRIFTED)
-        elif self._auto and not (track.load or track.hidden) and track.far_end_unseen_s > far_end_limit_s:
-            yield Notice(Event.FAR_CORNERS_UNCERTAIN)
-        elif self._auto and self._too_uncertain(track):
-            yield Notice(Event.OFFSET_UNCERTAIN, f"±{estimate.offset.sigma_m * 1000:.0f} mm")
-        elif track.blind_cameras:
-            yield Notice(Event.CAMERA_BLIND, camera_problem or ", ".join(track.blind_cameras))
+            notices = doubts.while_searching(settings, track, camera_problem, self._stage_s)
+        else:
+            seating = self._now_s - self._pressed_s <= _SEATING_S
+            notices = doubts.while_tracking(settings, state, track, camera_problem, forecast_mm, seating)
+        for notice in notices:
+            # A hold ends by itself, which must not follow a camera's failure.
+            failed = self._auto and camera_problem and notice.action is Action.HOLD
+            yield Notice(Event.CAMERAS_LOST, camera_problem) if failed else notice
 
-    def _hardened(self, notice: Notice, camera_problem: str) -> Notice:
-        """A hold ends by itself, which must not follow a camera's failure."""
-        failed = self._auto and camera_problem and notice.action is Action.HOLD
-        return Notice(Event.CAMERAS_LOST, camera_problem) if failed else notice
+    def _free_to_drop(self, senses: Senses) -> bool:
+        gauged = senses.gauge.ready or not senses.close_set
+        held_up = senses.room.floor_m or self.giving_up
+        return is_hovering(self._settings, senses.track) and gauged and not held_up and self.identity.allows_locking
 
-    def _too_uncertain(self, track: Track) -> bool:
-        """Judged where the cameras have done all that they can."""
-        if track.estimate is None or not (track.hidden if track.load else self._hovering(track) and not track.hidden):
-            return False
-        doubts_height = track.load is not None and track.estimate.gap_sigma_m > _GAP_SIGMA_M
-        return doubts_height or track.estimate.offset.sigma_m * 1000 > self._settings.drop_sigma_mm
-
-    def _stage_complete(self, status: Status, senses: Senses, forecast_mm: float, waits_for_lull: bool) -> bool:
+    def _stage_complete(self, status: Status, senses: Senses) -> bool:
         track = senses.track
         match self.machine.state:
             case State.ACQUIRE | State.HOLD:
@@ -253,16 +205,8 @@ class Supervisor:
                 error_mm = track.estimate.offset.corner_error_m * 1000 if track.estimate else math.inf
                 return self._auto and error_mm < self._settings.descend_within_mm
             case State.DESCEND:
-                gauged = senses.gauge.ready or not senses.close_set
-                free = self._hovering(track) and gauged and not senses.room.floor_m and not self.giving_up
-                self.sinking = (
-                    free and self.identity.allows_locking and self._may_drop(status, track, forecast_mm, waits_for_lull)
-                )
-                return (
-                    self.sinking
-                    and track.estimate is not None
-                    and track.estimate.gap_m < last_call_m(self._settings, track.load is not None)
-                )
+                below_m = last_call_m(self._settings, track.load is not None)
+                return self.sinking and track.estimate is not None and track.estimate.gap_m < below_m
             case State.LAND:
                 return status.seated
             case State.LOCK:
@@ -278,40 +222,15 @@ class Supervisor:
             case _:
                 return self._retreated(status)
 
-    def _may_drop(self, status: Status, track: Track, forecast_mm: float, waits_for_lull: bool) -> bool:
-        settings, gate_mm = self._settings, self._settings.abort_beyond_mm
-        self._hovering_since_s = min(self._hovering_since_s, self._now_s)
-        if waits_for_lull:
-            widened_mm = settings.drop_within_mm + settings.drop_widening_mmps * (self._now_s - self._hovering_since_s)
-            gate_mm = min(widened_mm, settings.drop_widest_mm)
-            if self.sinking:
-                gate_mm += _STAYS_OPEN_MM
-        if track.load and track.estimate and track.estimate.sway:
-            # The sway sensor is slow to show a gust, so a box that is passing through is not trusted to stop on cue.
-            drift_m = corner_error_m(track.geometry.size_ft, _CALM_S * track.estimate.sway.rate[None])
-            forecast_mm = max(forecast_mm, 1000 * drift_m)
-            if 1000 * track.estimate.gust_m > settings.stack.gust_within_mm:
-                return False
-        in_sight = (
-            track.quality is Quality.MEASURED or self.sinking
-        ) and track.far_end_unseen_s <= settings.stale_vision_s
-        return (
-            (in_sight or track.behind_load)
-            and (self.sinking or -status.hoist_mps <= settings.drop_mps)
-            and forecast_mm <= gate_mm
-        )
-
-    def _hovering(self, track: Track) -> bool:
-        return track.estimate is not None and track.estimate.gap_m < self._settings.hover_m + _HOVER_BAND_M
-
     def _retreated(self, status: Status) -> bool:
         return status.rope_m < self.retreat_rope_m + _ARRIVED_M
 
     def _enter(self, before: State, task: Task, status: Status, clear_m: float) -> Iterator[Notice]:
         state = self.machine.state
-        self.sinking = False
+        self._drop.open = False
         if before is State.IDLE:
             self.task, self._settings, self._started_s = task, task.settings, self._now_s
+            self._drop = DropGate(self._settings)
         elif state is State.ALIGN:
             self._trying_since_s = min(self._trying_since_s, self._now_s)
         elif state is State.LAND:
@@ -321,17 +240,9 @@ class Supervisor:
             )
         elif state is State.RETREAT:
             self._misses += 1
-            self._hovering_since_s = math.inf
+            self._drop = DropGate(self._settings)
         elif state is State.DONE:
             yield Notice(_ENDINGS[task.job])
-
-
-def _sight_not_expected(status: Status, senses: Senses, camera_problem: str) -> bool:
-    """A person lands, carries and travels at will, and none of it is the cameras' fault."""
-    if status.landed_pins or status.locks is Locks.LOCKED:
-        return True
-    track, in_view = senses.track, senses.track.in_view and not senses.hanging.may_hide_holes
-    return track.estimate is None and (track.hidden or not (in_view or camera_problem))
 
 
 def _taken_over(status: Status) -> Event | None:

@@ -101,16 +101,7 @@ class Track:
         estimate = self._estimator.estimate(now_s)
         unseen_s = now_s - max(self._ends_seen_s.values())
         if settings.mode == "advisory":
-            # No supervisor doubts these offsets. One hole leaves the yaw free, and a person may move on to another box.
-            for sighting in believed:
-                self._corners_seen_s[sighting.corner] = now_s
-            unseen_s = now_s - sorted(self._corners_seen_s)[-2]
-            if max(abs(estimate.offset.x_m), abs(estimate.offset.y_m)) > WIDTH_M / 2:
-                unseen_s = math.inf
-            self.near = (
-                max(abs(estimate.offset.x_m), abs(estimate.offset.y_m)) < _NEAR_M and estimate.gap_m < _HIGHEST_M
-            )
-            self.in_view = unseen_s <= settings.stale_vision_s or (self.near and self._pictured(estimate) > 1)
+            unseen_s = self._follow_person(estimate, believed, now_s)
         early_m = _HIDDEN_EARLY_M if self.load else (settings.hover_m - settings.hidden_below_m) / 2
         if estimate.gap_m < settings.hidden_below_m + early_m:
             self._low_s = now_s
@@ -126,6 +117,19 @@ class Track:
         self.estimate = estimate if self.quality else None
         self.settled = bool(self.quality) and now_s - self.found_s >= _SETTLED_AFTER_S
         return believed
+
+    def _follow_person(self, estimate: Estimate, believed: Sequence[Sighting], now_s: float) -> float:
+        """Returns for how long the target has been unseen, by the stricter rule of advisory mode.
+
+        No supervisor doubts these offsets. One hole leaves the yaw free, and a person may move on to another box.
+        """
+        for sighting in believed:
+            self._corners_seen_s[sighting.corner] = now_s
+        aside_m = max(abs(estimate.offset.x_m), abs(estimate.offset.y_m))
+        unseen_s = math.inf if aside_m > WIDTH_M / 2 else now_s - sorted(self._corners_seen_s)[-2]
+        self.near = aside_m < _NEAR_M and estimate.gap_m < _HIGHEST_M
+        self.in_view = unseen_s <= self._settings.stale_vision_s or (self.near and self._pictured(estimate) > 1)
+        return unseen_s
 
     def _pictured(self, estimate: Estimate) -> int:
         """How many holes lie inside some camera's picture."""
