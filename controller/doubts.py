@@ -8,10 +8,10 @@ from cranepilot.controller.senses import Senses
 from cranepilot.controller.settings import PilotSettings
 from cranepilot.controller.track import Track
 from cranepilot.hal.messages import Locks, State, Status
+from cranepilot.vision.lockholes.reasons import NOTHING_THERE
 
 _FAR_END_UNSEEN_S = 1.0
 _GAP_SIGMA_M = 0.025  # the most doubt about a carried box's height above the target
-_NOTHING_THERE = ("no lockholes", "fewer than two")  # how a search's reason begins unless it has rejected a box
 
 
 def while_searching(settings: PilotSettings, track: Track, camera_problem: str, searched_s: float) -> Iterator[Notice]:
@@ -21,8 +21,7 @@ def while_searching(settings: PilotSettings, track: Track, camera_problem: str, 
             yield Notice(Event.NO_TARGET, camera_problem or track.search_reason)
         return
     if not track.hidden:
-        helps = not track.search_reason.startswith(_NOTHING_THERE)
-        yield Notice(Event.SEARCHING, track.search_reason if helps else "")
+        yield Notice(Event.SEARCHING, "" if track.search_reason in NOTHING_THERE else track.search_reason)
     if camera_problem:
         yield Notice(Event.CAMERA_BLIND, camera_problem)
 

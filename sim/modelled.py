@@ -20,6 +20,7 @@ from cranepilot.sim.scene import Snapshot, Weather
 from cranepilot.sim.sight import Sight, TrueHole
 from cranepilot.vision.lockholes.geometry import HoleGeometry
 from cranepilot.vision.lockholes.pose import solve_pose
+from cranepilot.vision.lockholes.reasons import TOO_FEW
 from cranepilot.vision.lockholes.sighting import Observation, Predict, Sighting
 from cranepilot.vision.lockholes.turns import SearchTimer, Turns, View
 from cranepilot.vision.rig import Rig, RigCamera
@@ -119,7 +120,7 @@ class ModelledPerception:
             if (sighting := self._sighting(chance, twistlocks_m[chance.corner].tolist(), _SEARCH_REACH_M))
         ]
         if len({sighting.corner for sighting in sightings}) < 2 or self._rng.random() < self._model.search_miss_share:
-            return Observation(reason="fewer than two lockholes are in sight")
+            return Observation(reason=TOO_FEW)
         return self._fitting(sightings, size_ft)
 
     def _fitting(self, sightings: list[Sighting], size_ft: int) -> Observation:

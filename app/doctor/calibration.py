@@ -13,9 +13,9 @@ from cranepilot.sim.survey import Survey
 from cranepilot.vision.lockholes.align import align_frames
 from cranepilot.vision.lockholes.geometry import HoleGeometry
 from cranepilot.vision.lockholes.networks import Networks
+from cranepilot.vision.lockholes.reasons import none_in_view
 from cranepilot.vision.rig import RigCamera, has_shipped_lens, has_shipped_mount, unproven_mounts
 
-_NO_CONTAINER = "no lockholes in view"
 _OVER_A_BOX = "run this again with the spreader still, 1 to 3 m above a container"
 
 
@@ -58,7 +58,7 @@ def _offset(config: Config, seen: Watch, networks: Networks) -> Finding:
         return Finding("offset", "", "unchecked", "the PLC has not said the spreader's size")
     target = align_frames(HoleGeometry(config.rig, size_ft), networks, frames)
     if isinstance(target, str):
-        if target.startswith(_NO_CONTAINER):
+        if target == none_in_view(size_ft):
             return Finding("offset", "", "unchecked", target, _OVER_A_BOX)
         return failed("offset", "", target, f"put that right, or if nothing is wrong, {_OVER_A_BOX}")
     if blind := [name for name in config.rig if name not in {hole.camera for hole in target.sightings}]:

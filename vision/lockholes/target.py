@@ -14,6 +14,7 @@ from cranepilot.hal.cameras.frame import Frame
 from cranepilot.vision.lockholes.geometry import YAW, HoleGeometry, Z
 from cranepilot.vision.lockholes.locate import FoundHole
 from cranepilot.vision.lockholes.pose import PoseFit, solve_pose
+from cranepilot.vision.lockholes.reasons import none_in_view, none_together
 from cranepilot.vision.lockholes.sighting import Sighting
 from cranepilot.vision.lockholes.turns import View
 from cranepilot.vision.lockholes.zones import FARTHEST_M, WHOLE_FRAMES, Zones
@@ -88,16 +89,14 @@ def _best_fit(geometry: HoleGeometry, finds: Finds, tries: int, most_strain: flo
     if zones.least_depth_m:  # a carried box has apertures too
         candidates = [found for found in candidates if -found.position_m[2] > _ROUGHLY * zones.least_depth_m]
     if not candidates:
-        return f"no lockholes in view: there is no {size} container below, or the cameras cannot see it"
+        return none_in_view(geometry.size_ft)
     by_view = defaultdict(list)
     for candidate in sorted(candidates, key=implausibility):
         own_end = CORNER_SIGNS[candidate.sighting.corner, 0] * geometry.rig[candidate.sighting.camera].end >= 0
         if own_end and candidate.distance_m < FARTHEST_M:
             by_view[candidate.view].append(candidate)
 
-    reason = (
-        f"no lockholes near the twistlocks belong together: there is no {size} container, or its corners are hidden"
-    )
+    reason = none_together(geometry.size_ft)
     for chosen in itertools.islice(_choices(list(by_view.values())), tries):
         sightings, matched = tuple(found.sighting for found in chosen), {found.view for found in chosen}
         fit = solve_pose(geometry, sightings)
