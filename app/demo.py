@@ -60,12 +60,11 @@ class Demo:
             show = stack.enter_context(_display(self.live))
             watched: list[tuple[LockholeTracker, Studio, Studio]] = []
 
-            @contextmanager
-            def watched_sensors(shoot: Shoot) -> Iterator[Sensors]:
-                with camera_sensors(shoot) as sensors:
-                    assert isinstance(sensors.perception, LockholeTracker)
-                    watched.append((sensors.perception, Studio(seed, shoot.weather), Studio(seed, shoot.weather)))
-                    yield sensors
+            def watched_sensors(shoot: Shoot) -> Sensors:
+                sensors = camera_sensors(shoot)
+                assert isinstance(sensors.perception, LockholeTracker)
+                watched.append((sensors.perception, Studio(seed, shoot.weather), Studio(seed, shoot.weather)))
+                return sensors
 
             def on_tick(tick: Tick, frames: Sequence[Frame], snapshot: Snapshot) -> None:
                 ((tracker, films_studio, pages_studio),) = watched

@@ -1,8 +1,7 @@
 """Fits the error model of `--sensor model` to camera runs: `python -m cranepilot.sim.fitting`."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import NamedTuple, SupportsFloat
@@ -60,12 +59,11 @@ class Watched:
 def watch_move(name: str, wind_mps: float, weather: Weather, seed: int) -> Watched:
     watched = []
 
-    @contextmanager
-    def sensors(shoot: Shoot) -> Iterator[Sensors]:
-        with camera_sensors(shoot) as (expose, tracker):
-            assert isinstance(tracker, LockholeTracker)
-            watched.append(Watched(tracker, weather))
-            yield Sensors(expose, watched[0])
+    def sensors(shoot: Shoot) -> Sensors:
+        expose, tracker = camera_sensors(shoot)
+        assert isinstance(tracker, LockholeTracker)
+        watched.append(Watched(tracker, weather))
+        return Sensors(expose, watched[0])
 
     run_move(BUILT_IN[name].model_copy(update={"wind_mps": wind_mps, "weather": weather}), seed, sensors)
     return watched[0]

@@ -13,7 +13,7 @@ from cranepilot.sim.driver import DriverSettings
 from cranepilot.sim.move import MoveResult, run_move
 from cranepilot.sim.rehearsal import moved
 from cranepilot.sim.scenario import BUILT_IN, Scenario
-from cranepilot.sim.sensors import MakeSensors, camera_sensors, modelled_sensors
+from cranepilot.sim.sensors import SENSORS, MakeSensors
 from cranepilot.sim.setup import Setup
 from cranepilot.vision.rig import Rig
 
@@ -66,5 +66,4 @@ def _tell(trial: str, moves: list[tuple[MoveResult, list[str]]]) -> None:
 
 if __name__ == "__main__":
     trials, sensor, first = sys.argv[1:]
-    sensors = {"model": modelled_sensors, "cameras": camera_sensors}[sensor]
-    {"tilts": tilts, "sound": sound}[trials](sensors, itertools.count(int(first), _MOVES))
+    {"tilts": tilts, "sound": sound}[trials](SENSORS[sensor], itertools.count(int(first), _MOVES))

@@ -101,7 +101,7 @@ def run_move(
     rig, faulty = setup.rig, bool(scenario.faults or on_call)
     with ExitStack() as stack:
         yard = stack.enter_context(setup.yard(step_s))
-        expose, perception = stack.enter_context(make_sensors(Shoot(rig, seed, setup.weather, networks)))
+        expose, perception = make_sensors(Shoot(rig, seed, setup.weather, networks))
         pilot_link, plc_link = MemoryLink.pair()
         shutters = setup.shutters(expose, yard)
         desk, bench = Desk(yard, scenario), LockstepBench(pilot_link)

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Self
 
@@ -82,10 +81,9 @@ def drive_session(
     rig, checklist, skew = roughly(setup.rig), session.checklist, session.checklist.skew
     if not skew:  # such a crane's spreader hangs square with the rails, and so with the stacks
         setup = replace(setup, site=replace(setup.site, yaw_rad=0.0))
-    with ExitStack() as stack:
-        yard = stack.enter_context(setup.yard())
+    with setup.yard() as yard:
         shoot = Shoot(rig, setup.seed, setup.weather, None)
-        (expose, tracker), (_, searcher) = (stack.enter_context(make_sensors(shoot)) for _ in range(2))
+        (expose, tracker), (_, searcher) = make_sensors(shoot), make_sensors(shoot)
         (link, plc_link), shutters = MemoryLink.pair(), setup.shutters(expose, yard)
         person = Commissioner(yard, checklist, np.random.default_rng([setup.seed, _HANDS_STREAM]))
         world = World(yard, Desk(yard, setup.scenario), person, plc_link, shutters)

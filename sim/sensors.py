@@ -1,7 +1,6 @@
 """The two ways to see the yard: rendered pictures read by the networks, or a model of their sightings."""
 
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -31,21 +30,22 @@ class Sensors(NamedTuple):
     perception: Perception
 
 
-MakeSensors = Callable[[Shoot], AbstractContextManager[Sensors]]
+MakeSensors = Callable[[Shoot], Sensors]
 
 
-@contextmanager
-def camera_sensors(shoot: Shoot) -> Iterator[Sensors]:
+def camera_sensors(shoot: Shoot) -> Sensors:
     # Imported here so that modelled runs load neither OpenGL nor ONNX Runtime.
     from cranepilot.sim.render.studio import Studio
     from cranepilot.vision.lockholes.networks import shipped_networks
     from cranepilot.vision.lockholes.tracker import LockholeTracker
 
-    yield Sensors(
+    return Sensors(
         Studio(shoot.seed, shoot.weather).frame, LockholeTracker(shoot.rig, shoot.networks or shipped_networks())
     )
 
 
-@contextmanager
-def modelled_sensors(shoot: Shoot) -> Iterator[Sensors]:
-    yield Sensors(expose_unrendered, ModelledPerception(shoot.rig, shoot.seed, shoot.weather, fitted_model()))
+def modelled_sensors(shoot: Shoot) -> Sensors:
+    return Sensors(expose_unrendered, ModelledPerception(shoot.rig, shoot.seed, shoot.weather, fitted_model()))
+
+
+SENSORS: dict[str, MakeSensors] = {"cameras": camera_sensors, "model": modelled_sensors}

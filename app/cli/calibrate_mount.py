@@ -88,13 +88,13 @@ def _rehearse(
     from cranepilot.controller.mounts.calibration import calibrate
     from cranepilot.controller.recording.places import OneFile
     from cranepilot.controller.settings import PilotSettings
-    from cranepilot.sim.sensors import camera_sensors, modelled_sensors
+    from cranepilot.sim.sensors import SENSORS
 
     rig, pilot = "corners", PilotSettings()
     if config:
         settings = read_config(config).settings
         rig, pilot = str(settings.rig_file(config.parent)), settings.pilot
-    rehearsal = Rehearsal(rig, pilot, seed, camera_sensors if sensor == "cameras" else modelled_sensors)
+    rehearsal = Rehearsal(rig, pilot, seed, SENSORS[sensor])
     note("Each simulated camera is 30 mm and 3° from the rig, and late by an unknown time. No settings change.")
     checklist, facts = rehearsal.drive(skew, OneFile(record) if record else None, note)
     calibration = calibrate(checklist, rehearsal.rig, pilot)

@@ -20,15 +20,13 @@ from cranepilot.sim.move import MoveResult, run_move
 from cranepilot.sim.plc import VirtualPlc
 from cranepilot.sim.ranges import Range
 from cranepilot.sim.scenario import BUILT_IN
-from cranepilot.sim.sensors import camera_sensors, modelled_sensors
+from cranepilot.sim.sensors import SENSORS
 from cranepilot.vision.device import on_cpu
 from cranepilot.vision.rig import load_rig
 
 if TYPE_CHECKING:
     from cranepilot.controller.recording.recorder import Recorder
     from cranepilot.vision.lockholes.networks import Networks
-
-_SENSORS = {"cameras": camera_sensors, "model": modelled_sensors}
 
 
 @dataclass
@@ -55,8 +53,8 @@ class Campaign:
         if self.faults and self.name in BUILT_IN:
             # Its thresholds are for healthy moves, and a stop is the right answer to most faults.
             self.scenario = self.scenario.model_copy(update={"thresholds": Thresholds()})
-        if self.sensor not in _SENSORS:
-            raise InputError(f"--sensor {self.sensor}: give {' or '.join(_SENSORS)}")
+        if self.sensor not in SENSORS:
+            raise InputError(f"--sensor {self.sensor}: give {' or '.join(SENSORS)}")
         if self.models and self.sensor == "model":
             raise InputError("--models: --sensor model uses no networks; leave out one of the two")
         if networks := self._networks():
@@ -80,7 +78,7 @@ class Campaign:
                 return run_move(
                     self.scenario.for_seed(seed),
                     seed,
-                    _SENSORS[self.sensor],
+                    SENSORS[self.sensor],
                     networks=self._networks(),
                     make_plc=self._make_plc,
                     make_planner=self._make_planner(),

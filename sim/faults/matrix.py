@@ -10,14 +10,13 @@ from cranepilot.controller.settings import PilotSettings
 from cranepilot.sim.faults.table import FAULTS, Fault
 from cranepilot.sim.move import MoveResult, run_move
 from cranepilot.sim.scenario import BUILT_IN, Scenario
-from cranepilot.sim.sensors import camera_sensors, modelled_sensors
+from cranepilot.sim.sensors import SENSORS, modelled_sensors
 from cranepilot.vision.rig import load_rig
 
 _LIMITS_MS = {"link": 200, "controller": 200, "operator": 200, "camera": 300}
 # These outlast the time-outs and then clear, so that a restart would show.
 _LASTING_S = {"link": 1.0, "controller": 1.0, "camera": 6.0}
 _PHASES_S = (0.0, 0.02, 0.04, 0.06, 0.08)  # scans and ticks come round together every 0.1 s
-_SENSORS = {"model": modelled_sensors, "cameras": camera_sensors}
 _PICK, _STACK, _LIFT = BUILT_IN["pick"], BUILT_IN["stack"], Scenario(job="lift")
 _BLINDED = Scenario(black_cameras=tuple(load_rig(_PICK.rig)), black_from_s=3)
 _MISSING = Scenario(mount_shift_mm=(0, 40, 0), pilot=PilotSettings(mode="auto", attempts=1))
@@ -60,7 +59,7 @@ def try_cell(name: str, column: str, seed: int = 0, sensor: str = "model") -> Ce
     stage, part = STAGES[column], FAULTS[name].part
     phase_s = random.Random(f"{name} {column} {seed}").choice(_PHASES_S) if stage.after_s else 0.0
     fault = Fault(name=name, state=stage.state, after_s=stage.after_s + phase_s, for_s=_LASTING_S.get(part))
-    move = run_move(stage.scenario.model_copy(update={"faults": (fault,)}), seed, _SENSORS[sensor])
+    move = run_move(stage.scenario.model_copy(update={"faults": (fault,)}), seed, SENSORS[sensor])
     if move.outcome == "unsafe" or not (move.outcome == "done" or move.reason):
         return Cell(move, "UNSAFE" if move.outcome == "unsafe" else "NO REASON", False)
     if column != "idle" and stage.state not in move.states:
@@ -86,7 +85,7 @@ def main(words: list[str] | None = None) -> int:
     parser = argparse.ArgumentParser(description="Inject every fault in every state, and time each stop.")
     parser.add_argument("--faults", nargs="+", choices=FAULTS, default=FAULTS, metavar="NAME")
     parser.add_argument("--states", nargs="+", choices=STAGES, default=STAGES, metavar="STATE")
-    parser.add_argument("--sensor", choices=_SENSORS, default="model")
+    parser.add_argument("--sensor", choices=SENSORS, default="model")
     parser.add_argument("--seed", type=int, default=0, metavar="N")
     options, passed = parser.parse_args(words), True
     if options.seed < 0:

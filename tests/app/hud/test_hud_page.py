@@ -62,11 +62,10 @@ def sighted():
     """Two seconds through the cameras: each tick with its frames and rims, and the truth."""
     trackers, looks = [], []
 
-    @contextmanager
     def sensors(shoot):
-        with camera_sensors(shoot) as made:
-            trackers.append(made.perception)
-            yield made
+        made = camera_sensors(shoot)
+        trackers.append(made.perception)
+        return made
 
     seen = hanging(
         SEEDS[0], 2, sensors, lambda tick, frames: looks.append((tick, frames, outlines_of(trackers[0].rims)))
