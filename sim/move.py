@@ -7,34 +7,22 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
 
-from cranepilot.controller.loop import run_loop
-from cranepilot.controller.pilot import Pilot
 from cranepilot.controller.planners.mpc import MpcPlanner
 from cranepilot.controller.planners.planner import MakePlanner
-from cranepilot.controller.recording.contents import Start
-from cranepilot.controller.service import Service
 from cranepilot.controller.tick import Tick
 from cranepilot.hal.cameras.frame import Camera, Frame
-from cranepilot.hal.cameras.restamped import RestampedCamera
 from cranepilot.hal.clock import Clock
-from cranepilot.hal.codec import TIMEOUT_S
-from cranepilot.hal.links.link import Link
 from cranepilot.hal.messages import State
-from cranepilot.sim.cameras import BlackCamera
+from cranepilot.sim.cameras import BlackCamera, Shutter
 from cranepilot.sim.desk import Desk
 from cranepilot.sim.driver import Driver
 from cranepilot.sim.ending import Ending
 from cranepilot.sim.faults.injector import Injector
-from cranepilot.sim.faults.lockstep import (
-    LockstepBench,
-    Ticks,
-    WatchedCamera,
-    camera_problems,
-    health_settings,
-)
+from cranepilot.sim.faults.lockstep import LockstepBench, WatchedCamera, health_settings
 from cranepilot.sim.faults.schedule import OnCall
 from cranepilot.sim.inspection import LockstepInspector
 from cranepilot.sim.modelled import ModelledPerception
+from cranepilot.sim.onboard import Onboard
 from cranepilot.sim.physics.yard import STEP_S, Yard
 from cranepilot.sim.plc import Plc, VirtualPlc
 from cranepilot.sim.recording import recording_move
@@ -45,6 +33,7 @@ from cranepilot.sim.sensors import MakeSensors, Shoot, camera_sensors
 from cranepilot.sim.setup import Setup
 from cranepilot.sim.world import MemoryLink, World
 from cranepilot.vision.device import on_cpu
+from cranepilot.vision.rig import Rig
 
 if TYPE_CHECKING:
     from cranepilot.controller.mounts.watch import RigWatch
@@ -109,68 +98,76 @@ def run_move(
             make_plc = partial(Driver, scenario.driver, seed)
         injector = Injector(scenario.faults, yard, make_plc, plc_link, bench, list(rig), seed, on_call=on_call)
         world = World(yard, desk, injector, injector.link, shutters)
-        health = health_settings(scenario.ip_cameras, rendered=not isinstance(perception, ModelledPerception))
-        cameras: dict[str, Camera] = {}
-        for name, shutter in zip(rig, shutters, strict=True):
-            camera = BlackCamera(shutter, scenario.black_from_s) if name in scenario.black_cameras else shutter
-            cameras[name] = injector.camera(name, camera)
-            if spells := injector.camera_spells(name):
-                cameras[name] = WatchedCamera(cameras[name], spells, health, rig[name].lens.size_px, world)
-        used: list[Camera] = [RestampedCamera(camera, setup.late_s.get(name, 0.0)) for name, camera in cameras.items()]
-        if watch:
-            used = list(map(watch.camera, rig, used))
-        alarms = watch.alarms if watch else tuple
-
-        link: Link = bench if faulty else pilot_link
+        rendered = not isinstance(perception, ModelledPerception)
+        cameras = _cameras(scenario, rig, shutters, injector, world, rendered)
         if recorder:
             perception = stack.enter_context(recording_move(recorder, setup, make_planner, perception, networks))
-            link = recorder.link(link)
-
         inspector = None
         if scenario.inspection.enabled:
             inspector = LockstepInspector(scenario.inspection, yard.snapshot, seed, setup.weather)
-        loop = partial(run_loop, inspector=inspector)
-
-        def start(restarted: bool) -> Ticks:
-            if recorder:
-                recorder.start(Start.SERVICE if restarted else Start.RELEASED_SERVICE if faulty else Start.PILOT)
-            if not faulty:
-                pilot = Pilot(rig, scenario.pilot, make_planner)
-                return loop(pilot, world, used, perception, link, alarms=alarms)
-            # As in production, since a lone pilot never starts again and so could not show a restart.
-            service = Service(rig, scenario.pilot, make_planner, released=not restarted)
-            problems = bench.link_problem, partial(camera_problems, cameras)
-            return loop(service, world, used, perception, link, TIMEOUT_S, *problems, alarms=alarms)
+        onboard = Onboard(
+            setup,
+            scenario.pilot,
+            make_planner,
+            world,
+            cameras,
+            perception,
+            link=bench if faulty else pilot_link,
+            bench=bench if faulty else None,
+            inspector=inspector,
+            recorder=recorder,
+            watch=watch,
+        )
 
         referee, states = world.referee, ["idle"]
-        by_hand = scenario.pilot.mode == "advisory"
-        watch_s = _HEARD_S if faulty or by_hand else 0.0
         while True:
-            ending = Ending()
-            for tick, frames in bench.run(start, world) if faulty else start(False):
-                if tick and (state := tick.state.name.lower()) != states[-1]:
-                    states.append(state)
-                if tick and recorder:
-                    recorder.note(tick)
-                if tick and watch:
-                    watch.note(tick, camera_problems(cameras))
-                if tick and on_tick:
-                    on_tick(tick, frames, yard.snapshot())
-                ending.note(tick, is_at_rest(yard), yard.time_s, injector.began, bench.restarts > 0)
-                if by_hand:
-                    ending.note_person(
-                        referee.outcome == "done", referee.attempts > scenario.pilot.attempts, yard.time_s
-                    )
-                referee.harm = referee.harm or injector.harm
-                over = ending.since_s is not None and yard.time_s - ending.since_s >= watch_s and injector.settled
-                if over or referee.harm or yard.time_s >= scenario.time_limit_s:
-                    break
+            ending = _run_job(scenario, onboard, yard, referee, injector, states, on_tick)
             broken_off = injector.began and ending.state is not State.DONE
             if broken_off or not (desk.has_more and referee.outcome == "done"):
                 break
             desk.next_job()
             world.wait_until(yard.time_s + _HANDOVER_S)
         return conclude(setup, yard, world, referee, desk, injector, ending.since_s, started_s, states, ending.reason)
+
+
+def _cameras(
+    scenario: Scenario, rig: Rig, shutters: Sequence[Shutter], injector: Injector, clock: Clock, rendered: bool
+) -> dict[str, Camera]:
+    """Each with the scenario's faults, and with the checks that should catch them."""
+    health, cameras = health_settings(scenario.ip_cameras, rendered), {}
+    for name, shutter in zip(rig, shutters, strict=True):
+        camera = BlackCamera(shutter, scenario.black_from_s) if name in scenario.black_cameras else shutter
+        cameras[name] = injector.camera(name, camera)
+        if spells := injector.camera_spells(name):
+            cameras[name] = WatchedCamera(cameras[name], spells, health, rig[name].lens.size_px, clock)
+    return cameras
+
+
+def _run_job(
+    scenario: Scenario,
+    onboard: Onboard,
+    yard: Yard,
+    referee: Referee,
+    injector: Injector,
+    states: list[str],
+    on_tick: OnTick | None,
+) -> Ending:
+    """Until it is over, does harm or runs out of time. Adds each state that it enters to `states`."""
+    ending, by_hand = Ending(), scenario.pilot.mode == "advisory"
+    heard_s = _HEARD_S if onboard.bench or by_hand else 0.0
+    for tick, frames in onboard.ticks():
+        if tick and (state := tick.state.name.lower()) != states[-1]:
+            states.append(state)
+        if tick and on_tick:
+            on_tick(tick, frames, yard.snapshot())
+        ending.note(tick, is_at_rest(yard), yard.time_s, injector.began, onboard.restarted)
+        if by_hand:
+            ending.note_person(referee.outcome == "done", referee.attempts > scenario.pilot.attempts, yard.time_s)
+        referee.harm = referee.harm or injector.harm
+        over = ending.since_s is not None and yard.time_s - ending.since_s >= heard_s and injector.settled
+        if over or referee.harm or yard.time_s >= scenario.time_limit_s:
+            break
+    return ending
 
 
 def is_at_rest(yard: Yard) -> bool:
