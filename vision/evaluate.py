@@ -13,7 +13,7 @@ from cranepilot.hal.cameras.frame import StillFrame, Window, whole
 from cranepilot.vision.boxes import centre_of, size_of
 from cranepilot.vision.labels.model import LabelledImage, Shape
 from cranepilot.vision.lockholes.detect import detect
-from cranepilot.vision.lockholes.locate import FoundHole, locate_holes, locate_in_crop
+from cranepilot.vision.lockholes.locate import LEAST_SCORE, FoundHole, confirm_holes, locate_in_crop
 from cranepilot.vision.lockholes.networks import Networks
 
 METHODS = ("box centre", "edge detection", "U-Net")
@@ -36,8 +36,9 @@ def evaluate_image(networks: Networks, image: LabelledImage) -> list[Case]:
         # A crop is what a detector boxed.
         found, boxes_px = locate_in_crop(networks, frame), [np.array(whole(frame)) - 0.5]
     else:
-        found = locate_holes(networks, frame)
-        boxes_px = [detection.box_px for detection in detect(networks.detector, frame)]
+        detections = detect(networks.detector, frame)
+        found = confirm_holes(networks, frame, detections, LEAST_SCORE)
+        boxes_px = [detection.box_px for detection in detections]
     cases = []
     for truth in image.shapes:
         reach_px = max(4, size_of(truth.box_px).min() / 2)
