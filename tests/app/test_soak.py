@@ -74,6 +74,7 @@ def test_a_tick_is_late_if_it_overruns_or_the_link_waits_for_it():
     assert (ticks.late, ticks.count) == (2, 6)
 
 
+@pytest.mark.realtime
 def test_one_controller_takes_move_after_move_with_a_viewer_and_a_recording(cranepilot, tmp_path):
     (tmp_path / "brief.toml").write_text("time_limit_s = 1\n")
     words = "--soak-min", 0.06, "--timeout-s", 2, "--fault", "emergency-stop", "--record", "soak.mcap", "--json"

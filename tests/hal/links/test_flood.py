@@ -65,6 +65,7 @@ def flooder(name, pair, stack):
 
 
 @pytest.mark.parametrize("name", ["virtual", "slcan", "serial", "rtu-server", "rtu-client", "tcp-server"])
+@pytest.mark.realtime
 def test_a_flood_closes_the_link_with_a_reason_until_it_is_over(bench, clock, monkeypatch, name):
     monkeypatch.setattr(live, "FLOOD_PAUSE_S", 0.3)
     pair = bench(name, timeout_s=2)

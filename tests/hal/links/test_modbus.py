@@ -21,6 +21,8 @@ from cranepilot.hal.messages import Command, Quality, Status
 
 WORKED = Command(quality=Quality.MEASURED, offset_x_m=0.0123, offset_y_m=-0.004, offset_z_m=-1.5)
 
+pytestmark = pytest.mark.realtime
+
 
 def status_registers(pair, status):
     return to_registers(Block(Status).join(pair.plc.sender.pack(status, time.monotonic()))[0])
@@ -72,7 +74,6 @@ def test_one_request_can_write_and_read_at_the_configured_registers(bench):
         assert client.read_input_registers(501).registers == [123]
 
 
-@pytest.mark.realtime
 def test_a_frozen_pilots_registers_fall_to_zero(bench):
     pair = bench("tcp-server")
     pair.pilot.open()
@@ -100,7 +101,6 @@ def test_a_stopped_plc_whose_driver_still_writes_is_not_heard(bench):
         (lambda client: client.read_coils(0), 1, "function 1"),
     ],
 )
-@pytest.mark.realtime
 def test_a_wrong_request_is_refused_and_explained(bench, ask, code, words):
     pair = bench("tcp-server")
     pair.pilot.open()
