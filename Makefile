@@ -12,7 +12,7 @@ install = if command -v apt-get >/dev/null && $(lacks); then \
 # The version that the shipped networks were trained with. Any later one will do.
 TORCH ?= torch==2.13.0
 WORKERS ?= 2
-# The tests start some 200 processes, and each would compile the package again.
+# Or else each command that a test starts would compile the package again.
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint detector rim damage number spotter characters recogniser tanker system mediamtx
