@@ -1,4 +1,4 @@
-"""Every fault in every state. `python -m cranepilot.sim.faults.matrix` prints the table in docs/faults.md."""
+"""Every fault in every state. `python -m cranepilot.sim.faults.matrix` prints a table of docs/figures.md."""
 
 import argparse
 import random

@@ -15,7 +15,7 @@ from cranepilot.sim.plc import VirtualPlc
 from cranepilot.sim.scenario import Scenario
 from cranepilot.sim.sensors import modelled_sensors
 
-MANUAL = (Path(__file__).parents[3] / "docs/faults.md").read_text()
+MANUAL, FIGURES = ((Path(__file__).parents[3] / "docs" / name).read_text() for name in ("faults.md", "figures.md"))
 SAMPLE = random.Random(0).sample([(name, state) for name in FAULTS for state in STAGES if state != "travel"], 8)
 
 
@@ -36,8 +36,8 @@ def test_a_sample_of_the_matrix_passes(name, state):
 def test_the_manual_has_the_matrix_as_it_is_printed(capsys):
     assert main(["--faults", "link-cut", "--states", "idle", "acquire"]) == 0
     heading, _, row = capsys.readouterr().out.splitlines()
-    assert heading in MANUAL and row in MANUAL
-    assert f"| Fault | {' | '.join(STAGES)} |" in MANUAL
+    assert heading in FIGURES and row in FIGURES
+    assert f"| Fault | {' | '.join(STAGES)} |" in FIGURES
     assert all(f"| `{name}` | {kind.what} |" in MANUAL for name, kind in FAULTS.items())
 
 
