@@ -1,5 +1,6 @@
 """Generated inputs. Each maker fills an empty folder for a size, and returns the words that name it to a command."""
 
+import socket
 import tomllib
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -23,7 +24,7 @@ from cranepilot.core.arrays import Image
 from cranepilot.core.transforms import transform
 from cranepilot.hal.cameras.files import write_image
 from cranepilot.hal.cameras.frame import whole
-from cranepilot.sim.hil.cable import free_port
+from cranepilot.sim.hil.cable import LOOPBACK, free_port
 from cranepilot.sim.move import run_move
 from cranepilot.sim.render.studio import Studio
 from cranepilot.sim.scenario import Scenario
@@ -32,6 +33,7 @@ from cranepilot.sim.synth.lettering import random_number
 from cranepilot.sim.synth.lockholes import write_sample
 from cranepilot.sim.synth.numbers import photograph
 from cranepilot.sim.synth.scenes import draw_snapshot
+from cranepilot.sim.synth.tankers import staged_bay
 from cranepilot.vision.calibration.board import Board
 from cranepilot.vision.rig import BUILT_IN_RIGS, RigCamera, load_rig
 
@@ -48,6 +50,10 @@ def roofs(folder: Path, images: float) -> Words:
 
 def numbers(folder: Path, images: float) -> Words:
     return _copies(folder, images, _number)
+
+
+def tankers(folder: Path, images: float) -> Words:
+    return _copies(folder, images, _tanker)
 
 
 def large_roof(folder: Path, megapixels: float) -> Words:
@@ -121,6 +127,16 @@ def crane(folder: Path, _: float) -> Words:
     return ["--config", path]
 
 
+def bay(folder: Path, _: float) -> Words:
+    write_image(folder / "camera/0.jpg", _tanker(0))
+    (path := folder / "bay.toml").write_text('camera = {source = "camera", loop = true}\nlisten = {port = 0}', "utf-8")
+    return ["--config", path]
+
+
+def deaf_port(_folder: Path, _: float) -> Words:
+    return ["--port", _deaf_socket().getsockname()[1]]
+
+
 def recording(folder: Path, minutes: float) -> Words:
     """One simulated pick with its pixels, again and again."""
     move, ticks = make_reader(BytesIO(_recorded_pick(folder))), round(60 * minutes / TICK_S)
@@ -179,6 +195,18 @@ def _rendered(camera: RigCamera, seed: int = _SEED) -> Image:
 def _roof(kind: int) -> Image:
     frame = _rendered(load_rig("corners")["front_left"], _SEED + kind)
     return cv2.resize(frame[:, 160:-160], _VGA_PX, interpolation=cv2.INTER_AREA)
+
+
+@cache
+def _tanker(kind: int) -> Image:
+    return staged_bay(wrong=kind % 2 == 1, seed=_SEED + kind)[-1]
+
+
+@cache
+def _deaf_socket() -> socket.socket:
+    line = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
+    line.bind((LOOPBACK, 0))
+    return line
 
 
 @cache

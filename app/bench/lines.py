@@ -53,6 +53,8 @@ _RECIPE = Peer("OpenCV's recipe", "peer calibrate {boards}")
 _PICKS = "cranepilot campaign pick --seed 90000 --runs {n} --report report.html --junit junit.xml --no-recordings"
 _MODELLED = f"{_PICKS} --sensor model"
 _CALIBRATE = "cranepilot calibrate {} --board 9x6 --square-mm 25 --out {}".format
+_TANKERS = "cranepilot tanker check {tankers}"
+_ASK = "cranepilot tanker ask status --tries 1 --timeout-s 0.01"
 _REPLAY = "cranepilot replay {recording}"
 _LOCATE = _api("for path in given.glob('*.jpg'): api.locate(path)")
 _ALIGN = _api("assert api.align({v.stem: v for v in given.glob('*.jpg')}, rig=given / 'rig.toml', size_ft=40).valid")
@@ -67,6 +69,10 @@ LINES = [
         Line(f"inspect {job}, video", f"cranepilot inspect {job} {options}", _decoding("{video}"), "s", (6,), (60, 600))
         for job, options in (("number", "{video} --report page.html"), ("damage", "{video} --csv table.csv"))
     ),
+    Line("tanker check", _TANKERS, _decoding("{tankers}"), "images", (1, 10), (100,), may_say_no=True),
+    Line("tanker serve, until it listens", "cranepilot tanker serve {bay}", _VISION, until="Listening"),
+    Line("tanker ask, unanswered", f"{_ASK} {{deaf_port}}", _SETTINGS, may_say_no=True),
+    Line("tanker demo, in real time", "cranepilot tanker demo", may_say_no=True),
     Line("align", "cranepilot align --size 40 {named_views}", _decoding("{views}"), "cameras", (2, 8)),
     Line("campaign, modelled", _MODELLED, _alone(_MODELLED), "runs", (10,), (100, 1000), may_say_no=True),
     Line("campaign, cameras", _PICKS, _alone(_PICKS), "runs", (2,), may_say_no=True),

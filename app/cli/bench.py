@@ -9,7 +9,7 @@ import typer
 from cranepilot.app.cli.common import Json, Models, emit, note
 from cranepilot.core.errors import InputError
 
-_USUAL = ("lockholes", "calibration", "numbers", "damage", "recording", "simulator")
+_USUAL = ("lockholes", "calibration", "numbers", "damage", "tanker", "recording", "simulator")
 _PARTS = (*_USUAL, "commands", "hud")
 
 

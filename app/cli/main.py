@@ -32,6 +32,7 @@ from cranepilot.app.cli import (
     run,
     scenario,
     synth,
+    tanker,
     train,
 )
 from cranepilot.app.cli.common import BAD_INPUT, INTERRUPTED, complain
@@ -63,6 +64,7 @@ for command in (
 cli.add_typer(calibrate.calibrate, name="calibrate")
 cli.add_typer(inspect.inspect, name="inspect")
 cli.add_typer(plc.plc, name="plc")
+cli.add_typer(tanker.tanker, name="tanker")
 
 
 @cli.callback(invoke_without_command=True)
