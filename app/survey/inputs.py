@@ -8,7 +8,7 @@ from cranepilot.core.errors import InputError
 from cranepilot.hal.cameras.files import IMAGE_SUFFIXES, VIDEO_SUFFIXES, list_images
 from cranepilot.hal.cameras.sources.source import SourceError
 
-_FORMATS = "asf,avi,dhav,flv,h264,hevc,matroska,mjpeg,mov,mpeg,mpegts,mxf"
+_FORMATS = "asf,avi,dhav,flv,h264,hevc,jpeg_pipe,matroska,mjpeg,mov,mpeg,mpegts,mxf"
 # Whatever its name says, a file could be a playlist of other files or of addresses on the network.
 _ONLY_ITSELF = {"protocol_whitelist": "file", "format_whitelist": _FORMATS}
 _UNSTATED_RATE_HZ = 25

@@ -15,12 +15,8 @@ from cranepilot.app.cli.main import cli
 from cranepilot.app.survey.inputs import list_inputs, video_frames
 from cranepilot.core.errors import InputError
 from cranepilot.hal.cameras.files import image_size_px, list_images, read_image
-from cranepilot.sim.synth.boards import BoardStudio
 from cranepilot.sim.synth.lettering import paint_number, stamp
-from cranepilot.sim.synth.lockholes import write_sample
-from cranepilot.vision.calibration.board import parse_board
 from cranepilot.vision.labels.folder import read_labelled
-from cranepilot.vision.lens import Lens
 
 # How a camera stores a picture that each EXIF orientation turns upright.
 STORED = {
@@ -151,20 +147,12 @@ def both(tmp_path, monkeypatch):
     return Both()
 
 
-def save_weights(network, _preset, path, _frozen):
-    """In place of the export to ONNX, which takes seconds."""
-    path.write_bytes(b"".join(weight.detach().numpy().tobytes() for weight in network.parameters()))
-
-
-def test_locate_prelabel_evaluate_and_train(both, tmp_path, monkeypatch):
-    monkeypatch.setattr("cranepilot.vision.training.train.export", save_weights)
-    for index in range(len(AWKWARD)):
-        write_sample(tmp_path / "tiles", 7, index, None)
-    both.save([read_image(path)[:176] for path in list_images([tmp_path / "tiles"])], "train")
+def test_locate_prelabel_evaluate_and_train(both, samples, tmp_path, quick_export):
+    both.save([read_image(path)[:176] for path in list_images([samples / "tiles"])], "train")
     assert sum(len(row["holes"]) for row in both.rows("locate", "train")) >= 4
     assert sum(row["holes"] for row in both.rows("prelabel", "train")) >= 4
     assert both.rows("evaluate", ".", "--split", "all", "--sheet", tmp_path / "sheet.png")[0]["recall"] == 1
-    both.rows("train", ".", "--network", "rim", "--preset", "tiny", "--steps", 1, "--out", "new")
+    both.rows("train", ".", "--network", "rim", "--preset", "tiny", "--steps", 1, "--threads", 1, "--out", "new")
     assert (tmp_path / "plain/new/rim.onnx").read_bytes() == (tmp_path / "odd/new/rim.onnx").read_bytes()
 
 
@@ -186,10 +174,8 @@ def test_inspect(both):
     assert all(row["damage"] for row in both.rows("inspect", "damage", ".", "--min-score", 0.001))
 
 
-def test_calibrate(both):
-    lens = Lens((640, 360), np.array([[430.0, 0, 317], [0, 430, 184], [0, 0, 1]]), np.array([-0.2, 0.06, *[0] * 6]))
-    studio = BoardStudio(parse_board("9x6", 25), lens, seed=0)
-    both.save(np.dstack([studio.photograph(pose)] * 3) for pose in itertools.islice(studio.poses(), 10))
+def test_calibrate(both, samples):
+    both.save(map(read_image, list_images([samples / "boards"])))
     words = "--board", "9x6", "--square-mm", 25, "--model", "plumb-bob", "--out", "lente ñ.yaml"
     assert both.rows("calibrate", "lens", ".", *words)[0]["fx"] == pytest.approx(430, rel=0.01)
 
@@ -227,3 +213,8 @@ def test_a_recorders_video_is_read(name, kind, codec, tmp_path):
         video.mux(stream.encode())
     frames = [frame for _, frame in video_frames(*list_inputs([tmp_path]), 25)]
     assert (len(frames), frames[0].mean()) == (3, pytest.approx(90, abs=4))
+
+
+def test_an_mjpeg_file_is_read_though_ffmpeg_takes_it_for_one_large_picture(tmp_path):
+    (tmp_path / "a.mjpeg").write_bytes(cv2.imencode(".jpg", np.tile(COLOURS, (20, 16, 1)))[1].tobytes() * 3)
+    assert [time_s for time_s, _ in video_frames(tmp_path / "a.mjpeg", 25)] == [0, 0.04, 0.08]
