@@ -3,14 +3,14 @@
 import math
 import re
 from collections.abc import Iterable
+from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
 import tomlkit
 from scipy.spatial.transform import Rotation
 
-from cranepilot.core.errors import InputError
-from cranepilot.core.files import read_text
+from cranepilot.core.files import creating, read_text
 from cranepilot.vision.rig import (
     BUILT_IN_RIGS,
     LOOKING_DOWN,
@@ -49,19 +49,11 @@ _LENS_HEAD = "# A stand-in, until `cranepilot calibrate lens` replaces it with t
 def write_starter(folder: Path, rig_name: str, link: str) -> list[Path]:
     """All of the files or none, and never over an existing one."""
     texts = {folder / name: text for name, text in _texts(rig_name, link).items()}
-    written: list[Path] = []
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
+    with ExitStack() as stack:
         for path, text in texts.items():
             # Only crane.toml will hold passwords.
-            path.touch(0o600 if path.name == "crane.toml" else 0o666, exist_ok=False)
-            written.append(path)
-            path.write_text(text, "utf-8")
-    except OSError as error:
-        for path in written:
-            path.unlink()
-        raise InputError(f"{error.filename}: {error.strerror}; nothing was written, so name another folder") from error
-    return written
+            stack.enter_context(creating(path, 0o600 if path.name == "crane.toml" else 0o666)).write_text(text, "utf-8")
+    return list(texts)
 
 
 def _texts(rig_name: str, link: str) -> dict[str, str]:

@@ -11,6 +11,8 @@ from tempfile import TemporaryFile
 
 from cranepilot.core.errors import InputError
 
+TOO_DEEP = "its values are nested hundreds deep; check that it is the right file"
+
 
 def read_bytes(path: Path, limit_mb: int) -> bytes:
     limit = limit_mb * 1_000_000
@@ -69,6 +71,21 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 @contextmanager
+def creating(path: Path, mode: int = 0o666) -> Iterator[Path]:
+    """Yield a new, empty file, which stays only if the block finishes."""
+    with _writing(path):
+        try:
+            path.touch(mode, exist_ok=False)
+        except FileExistsError as error:
+            raise InputError(f"{path}: {error.strerror}; nothing was written, so choose another place") from error
+        try:
+            yield path
+        except BaseException:
+            path.unlink()
+            raise
+
+
+@contextmanager
 def _writing(path: Path) -> Iterator[None]:
     try:
         if path.exists() and not path.is_file():  # as root, a file would take the place of /dev/null
@@ -83,11 +100,8 @@ def keep_old(path: Path) -> Path:
     """Copy a file that is about to be replaced to the first free `NAME.before-N`."""
     names = (path.with_name(f"{path.name}.before-{number}") for number in itertools.count(1))
     copy = next(name for name in names if not (name.exists() or name.is_symlink()))
-    try:
-        copy.touch(0o600, exist_ok=False)  # it may hold passwords
+    with creating(copy, 0o600):  # it may hold passwords
         shutil.copyfile(path, copy)
-    except OSError as error:
-        raise InputError(f"{copy}: cannot write it: {error.strerror}; make room, and try again") from error
     return copy
 
 

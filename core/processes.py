@@ -24,6 +24,7 @@ def in_processes(
     work: Callable[[int], Result], numbers: Iterable[int], jobs: int | None, ordered: bool = True
 ) -> Generator[Result]:
     """One process a core by default. Workers are killed when this ends early, so they should write no files."""
+    warnings.filterwarnings("ignore", "[0-9]+ tasks", module="joblib")  # it warns of stopping early
     parallel = Parallel(
         n_jobs=jobs or -1,
         return_as="generator" if ordered else "generator_unordered",
@@ -32,11 +33,9 @@ def in_processes(
         initargs=(os.getpid(),),
     )
     try:
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "[0-9]+ tasks", module="joblib")  # it warns of stopping early
-            with deaf_children(jobs != 1):
-                results = parallel(map(delayed(work), numbers))
-            yield from results
+        with deaf_children(jobs != 1):
+            results = parallel(map(delayed(work), numbers))
+        yield from results
     except BrokenProcessPool as error:
         raise InputError(WORKER_DIED) from error
 

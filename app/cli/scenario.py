@@ -17,6 +17,7 @@ def scenario(
     as_json: Json = False,
 ) -> None:
     """Write a commented copy of a built-in scenario, to edit."""
+    from cranepilot.core.files import creating
     from cranepilot.sim.campaign.scenario_file import commented_toml, load_scenario
     from cranepilot.sim.scenario import BUILT_IN
 
@@ -29,9 +30,6 @@ def scenario(
     out = out or Path(f"{name}.toml")
     heading = f"A copy of the scenario {name}, for `cranepilot campaign`. Paths are relative to this file."
     text = commented_toml(load_scenario(name, wind), heading)
-    try:
-        with out.open("x", encoding="utf-8") as file:
-            file.write(text)
-    except OSError as error:
-        raise InputError(f"{out}: {error.strerror}; give --out a new file in a folder that exists") from error
+    with creating(out):
+        out.write_text(text, "utf-8")
     emit({"scenario": name, "file": str(out)}, f"Wrote {out}", as_json)

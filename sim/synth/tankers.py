@@ -1,13 +1,14 @@
 """Rendered tanker hook-ups with exact labels, and what each one's verdict should be."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
-from joblib import Parallel, delayed
 
 from cranepilot.core.arrays import Image
 from cranepilot.core.files import replacing
+from cranepilot.core.processes import in_processes
 from cranepilot.hal.cameras.jpeg import encoded
 from cranepilot.sim.bay.hookups import draw_hookup
 from cranepilot.sim.bay.scene import SIZE_PX, photograph
@@ -15,30 +16,32 @@ from cranepilot.sim.bay.styles import SEEN, UNSEEN
 from cranepilot.sim.scene import WEATHERS
 from cranepilot.vision.inspection.hookup import Order
 from cranepilot.vision.labels.labelme import write_labelme
+from cranepilot.vision.labels.model import Shape
 
 
 def write_tankers(folder: Path, count: int, seed: int, unseen: bool, jobs: int | None) -> Iterator[int]:
     """Every other one is wrong. `unseen` writes test images, in styles that no other has. Yields how many are done."""
-    tasks = (delayed(_write)(folder, seed, index, unseen) for index in range(count))
-    for done, _ in enumerate(Parallel(n_jobs=jobs or -1, return_as="generator")(tasks), 1):
-        yield done
+    samples = in_processes(partial(_sample, seed, unseen), range(count), jobs)
+    for index, (jpeg, shapes, description, truth) in enumerate(samples):
+        path = folder / ("test" if unseen else "val" if index % 25 == 24 else "train") / f"{seed}-{index:06d}.jpg"
+        with replacing(path) as scratch:
+            scratch.write_bytes(jpeg)
+        write_labelme(path, SIZE_PX, shapes, description, hookup=truth)
+        yield index + 1
 
 
-def _write(folder: Path, seed: int, index: int, unseen: bool) -> None:
+def _sample(seed: int, unseen: bool, index: int) -> tuple[bytes, Sequence[Shape], str, dict[str, object]]:
     random = np.random.default_rng([seed, index, unseen])
     hookup, weather = draw_hookup(random, wrong=index % 2 == 1), WEATHERS[random.integers(len(WEATHERS))]
     scene = photograph([seed, index, unseen, 1], hookup, UNSEEN if unseen else SEEN, weather)
-    path = folder / ("test" if unseen else "val" if index % 25 == 24 else "train") / f"{seed}-{index:06d}.jpg"
-    with replacing(path) as scratch:
-        scratch.write_bytes(encoded(scene.picture, int(random.integers(70, 93))))
-    truth = {
+    truth: dict[str, object] = {
         "verdict": "wrong" if hookup.mistake else "correct",
         "order": hookup.order.compartment_by_arm,
         "compartments": hookup.compartments,
         "obstructed": scene.obstructed,
     }
     description = f"rendered by cranepilot, {weather}, {hookup.mistake or 'as ordered'}"
-    write_labelme(path, SIZE_PX, scene.shapes, description, hookup=truth)
+    return encoded(scene.picture, int(random.integers(70, 93))), scene.shapes, description, truth
 
 
 def staged_bay(wrong: bool, seed: int = 0) -> tuple[Order, Image, Image, Image]:
