@@ -8,9 +8,11 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from cranepilot.core.cures import cure_for, syntax_cure
 from cranepilot.core.errors import InputError
-from cranepilot.core.files import read_text
+from cranepilot.core.files import TOO_DEEP, read_text
 
 Model = TypeVar("Model", bound=BaseModel)
+
+_MOST_KEY_PARTS = 500
 
 # Far beyond any crane, so that only a value in the wrong unit is refused.
 Metres = Annotated[float, Field(gt=0, le=20)]
@@ -41,10 +43,15 @@ def validate(model: type[Model], content: object, source: Path | str) -> Model:
 
 def read_toml(model: type[Model], path: Path) -> Model:
     text = read_text(path)
+    # tomllib's time and memory grow with the square of a key's depth.
+    if any(line.partition("=")[0].count(".") > _MOST_KEY_PARTS for line in text.split("\n")):
+        raise InputError(f"{path}: {TOO_DEEP}")
     try:
         content = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{path}: not valid TOML: {error}{syntax_cure(text, str(error))}") from error
-    except (RecursionError, ValueError) as error:
-        raise InputError(f"{path}: a value is nested too deeply or is too long a number; check the file") from error
+    except RecursionError as error:
+        raise InputError(f"{path}: {TOO_DEEP}") from error
+    except ValueError as error:
+        raise InputError(f"{path}: a number has thousands of digits; shorten it") from error
     return validate(model, content, path)

@@ -19,6 +19,7 @@ _FISHEYES = ("equidistant", "fisheye")
 _OPENCV_MATRIX = ("camera_matrix", "cameraMatrix", "K", "mtx")
 _OPENCV_DISTORTION = ("distortion_coefficients", "dist_coeffs", "distCoeffs", "dist_coeff", "D", "dist")
 _OPENCV_SIZE = ("cameraResolution", "image_size", "imageSize")
+_MOST_OPENINGS = 5000  # OpenCV's parser overflows its stack on deep nesting
 _MOST_SKEW = 0.002  # of the focal length: under a pixel at the picture's edge
 _LEAST_FOCAL = 0.05  # of the width
 
@@ -101,6 +102,8 @@ class _CameraInfo(BaseModel):
 
 def read_lens(path: Path) -> Lens:
     text = read_text(path)
+    if sum(map(text.count, ("[", "{", "<", ": ", "- "))) > _MOST_OPENINGS:
+        raise InputError(f"{path}: more than the limit of {_MOST_OPENINGS} keys and nested lists; give a lens file")
     if "opencv-matrix" in text or text.lstrip().startswith("%YAML:"):
         content: object = _opencv_content(text, path)
     else:

@@ -9,7 +9,7 @@ from pydantic import ConfigDict, NonNegativeFloat, NonNegativeInt
 from scipy.special import bdtr
 
 from cranepilot.core.errors import InputError
-from cranepilot.core.files import read_text
+from cranepilot.core.files import TOO_DEEP, read_text
 from cranepilot.core.settings import Settings, validate
 from cranepilot.sim.campaign.campaign import Campaign
 from cranepilot.sim.campaign.checks import Check
@@ -54,7 +54,9 @@ def read_base(path: Path) -> dict[int, BaseMove]:
         place = f"{path}, line {number}"
         try:
             move = validate(BaseMove, json.loads(line), place)
-        except json.JSONDecodeError as error:
+        except RecursionError as error:
+            raise InputError(f"{place}: {TOO_DEEP}") from error
+        except ValueError as error:
             raise InputError(f"{place}: not a row of JSON; give the output of `campaign --json`") from error
         if move.seed in moves:
             raise InputError(f"{place}: seed {move.seed} appears twice; keep one campaign in a file")

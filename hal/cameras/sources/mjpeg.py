@@ -58,7 +58,7 @@ class Mjpeg(Source):
             raise SourceError((getattr(cause, "strerror", None) or NO_ANSWER).lower()) from None
         except http.client.IncompleteRead:
             raise SourceError(STREAM_ENDED) from None
-        except http.client.HTTPException:
+        except (http.client.HTTPException, ValueError):  # urllib's, at a login that it cannot make out
             raise SourceError(_NOT_MJPEG) from None
 
     def stop(self) -> None:
