@@ -100,6 +100,7 @@ def test_other_classes_are_never_learnt_as_lockholes(tmp_path):
         ("labels/b.txt", "0 0.2 0.2 0.2 0.2", "b.txt: its image 'b'"),
         ("a.xml", "<annotations/>", "a.xml: not Pascal VOC"),
         ("a.xml", "<annotation><size><width>400</width><height>200</height></size></annotation>", "400 × 200"),
+        ("all.json", json.dumps(COCO).replace('"hole"', "null"), "all.json, annotation 1: .*should be text"),
         ("a.json", "{", "a.json: broken label"),
         ("all.json", json.dumps(COCO).replace("bbox", "box"), "all.json, annotation 1"),
         ("a_mask.png", np.zeros((5, 5), np.uint8), "a_mask.png: .*for an image of 5 × 5"),
@@ -161,3 +162,11 @@ def test_names_match_as_they_do_on_windows_and_macos(tmp_path, files):
     (image,) = read_labelled(tmp_path)
     assert (image.path.is_file(), image.split, image.shapes[0].label in ("hole", "mask-255")) == (True, "val", True)
     assert image.shapes[0].centre_px == pytest.approx([39.5, 19.5])
+
+
+def test_numbers_as_text_and_spaces_round_a_class_change_nothing(tmp_path):
+    save(tmp_path, "a.png")
+    as_text = COCO["annotations"][0] | {"bbox": ["20", "10", "40", "20"], "iscrowd": "0"}
+    save(tmp_path, "all.json", json.dumps(COCO | {"annotations": [as_text]}).replace('"hole"', '" Hole "'))
+    (hole,) = read_labelled(tmp_path, "hole")[0].shapes
+    assert (hole.label, hole.difficult, hole.box_px.tolist()) == ("hole", False, [19.5, 9.5, 59.5, 29.5])

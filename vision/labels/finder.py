@@ -39,9 +39,10 @@ class LabelFinder:
         self._class_names = {path: formats.class_names(path) for path in lists}
 
     def read(self, job: DetectorJob = "detector") -> Iterator[LabelledImage]:
-        if (manifest := self._folder / "truth.jsonl").is_file():
-            yield from _manifest(manifest, job)
-            return
+        for path in self.files:
+            if path.name.lower() == "truth.jsonl" and path.parent == self._folder:
+                yield from _manifest(path, job)
+                return
         for path in self.files:
             with blaming(path):
                 for name, marks in self._marks_by_image(path).items():
@@ -95,7 +96,7 @@ def _nearness(class_list: Path, label: Path) -> tuple[bool, int]:
 
 
 def _manifest(path: Path, job: DetectorJob) -> Iterator[LabelledImage]:
-    for number, line in enumerate(read_text(path, MOST_LABEL_MB).split("\n"), 1):
+    for number, line in enumerate(read_text(path, MOST_LABEL_MB).splitlines(), 1):
         if line.strip():
             with blaming(f"{path}, line {number}"):
                 row = json.loads(line)

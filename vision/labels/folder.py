@@ -7,7 +7,7 @@ from pathlib import Path
 from cranepilot.core.errors import InputError
 from cranepilot.vision.labels.finder import LabelFinder
 from cranepilot.vision.labels.formats import MASK_LABEL
-from cranepilot.vision.labels.model import HOLE_LABEL, NUMBER_LABEL, LabelledImage, Shape
+from cranepilot.vision.labels.model import HOLE_LABEL, NUMBER_LABEL, LabelledImage, Shape, name_key
 from cranepilot.vision.labels.splits import with_splits
 from cranepilot.vision.presets import DetectorJob
 
@@ -24,7 +24,7 @@ def read_labelled(
     finder = LabelFinder(folder)
     if not (found := list(finder.read(job))):
         raise InputError(f"{folder}: no labelled images; expected Pascal VOC, YOLO, COCO or LabelMe files, or masks")
-    classes = _classes({shape.label.casefold() for image in found for shape in image.shapes}, label, folder, job)
+    classes = _classes({name_key(shape.label) for image in found for shape in image.shapes}, label, folder, job)
     found = [replace(image, shapes=_kept(image.shapes, classes, job)) for image in found]
     # Where an image has both boxes and outlines, the outlines say more.
     found.sort(key=lambda image: min((_KIND_RANKS[shape.kind] for shape in image.shapes), default=-1))
@@ -45,9 +45,9 @@ def read_labelled(
 
 def _kept(shapes: tuple[Shape, ...], classes: set[str], job: DetectorJob) -> tuple[Shape, ...]:
     return tuple(
-        replace(shape, label=NUMBER_LABEL if job == "number" else shape.label.casefold())
+        replace(shape, label=NUMBER_LABEL if job == "number" else name_key(shape.label))
         for shape in shapes
-        if shape.label.casefold() in classes
+        if name_key(shape.label) in classes
     )
 
 
@@ -57,7 +57,7 @@ def _classes(classes: set[str], label: str | None, folder: Path, job: DetectorJo
         classes = classes - {HOLE_LABEL}
     if job in ("damage", "tanker") and not label:
         return classes
-    wanted = (label or (HOLE_LABEL if job == "detector" else NUMBER_LABEL)).casefold()
+    wanted = name_key(label or (HOLE_LABEL if job == "detector" else NUMBER_LABEL))
     numbered = {name for name in classes if name.startswith(MASK_LABEL)}
     groups = [group & {wanted} if len(group) > 1 else group for group in (numbered, classes - numbered) if group]
     if not all(groups) or (label and classes and wanted not in classes):

@@ -15,7 +15,7 @@ import yaml
 from cranepilot.core.arrays import Floats
 from cranepilot.core.container import HOLE_SPACING_ACROSS_M, aperture_outline_m
 from cranepilot.core.errors import InputError
-from cranepilot.core.files import named_in, read_bytes, read_text, replacing
+from cranepilot.core.files import TOO_DEEP, named_in, read_bytes, read_text, replacing
 from cranepilot.hal.cameras.files import read_image, read_values
 from cranepilot.vision.boxes import size_of
 from cranepilot.vision.labels.model import NUMBER_LABEL, Marking, Shape, boxed_shape
@@ -33,14 +33,16 @@ _FEWEST_RIM_POINTS = 6
 def blaming(place: Path | str) -> Iterator[None]:
     """Turn whatever a broken label raises into one message that names it."""
     try:
-        yield
+        with np.errstate(all="ignore"):  # `Shape` refuses what overflows
+            yield
+    except RecursionError as error:
+        raise InputError(f"{place}: {TOO_DEEP}") from error
     except KeyError as error:
         raise InputError(f"{place}: broken label: {error} is missing; correct it or label the image again") from error
     except (
         ValueError,
         TypeError,
         LookupError,
-        RecursionError,
         AttributeError,
         OverflowError,
         ElementTree.ParseError,
@@ -120,7 +122,8 @@ def coco_marks(content: dict[str, Any], path: Path) -> dict[str, Marks]:
     by_image = defaultdict(list)
     for number, entry in enumerate(content["annotations"], 1):
         with blaming(f"{path}, annotation {entry.get('id', number)}"):
-            label, outlines, crowd = labels[entry["category_id"]], entry.get("segmentation"), bool(entry.get("iscrowd"))
+            label, outlines = labels[entry["category_id"]], entry.get("segmentation")
+            crowd = bool(float(entry.get("iscrowd") or 0))  # some exporters write "0"
             if isinstance(outlines, list) and len(outlines) == 1 and len(outlines[0]) >= 2 * _FEWEST_RIM_POINTS:
                 shape = outlined_shape(np.array(outlines[0], dtype=float).reshape(-1, 2), label, crowd)
             else:

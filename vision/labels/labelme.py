@@ -19,7 +19,7 @@ _INBOARD_LINE_PX = 20
 
 def labelme_marks(content: dict[str, Any]) -> Marks:
     lines = {
-        shape["group_id"]: np.subtract(shape["points"][1], shape["points"][0])
+        shape["group_id"]: np.diff(np.array(shape["points"], dtype=float).reshape(-1, 2), axis=0)[0]
         for shape in content["shapes"]
         if shape["label"] == _INBOARD_LABEL and shape.get("group_id") is not None
     }
@@ -40,7 +40,7 @@ def labelme_marks(content: dict[str, Any]) -> Marks:
         else:
             raise ValueError(f"{shape['label']!r} is a {kind}, and only polygons and rectangles can be used")
         line = lines.get(shape.get("group_id"))
-        inboard = line / np.linalg.norm(line) if line is not None and line.any() else None
+        inboard = line / np.linalg.norm(line) if line is not None and 0 < np.linalg.norm(line) < np.inf else None
         holes.append(replace(hole, inboard=inboard, difficult=bool((shape.get("flags") or {}).get("difficult"))))
     return Marks(holes, (content.get("imageWidth"), content.get("imageHeight")))
 

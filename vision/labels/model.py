@@ -14,11 +14,12 @@ from cranepilot.vision.boxes import bounds, centre_of, fills, size_of
 
 Split = Literal["train", "val", "test"]
 HOLE_LABEL, NUMBER_LABEL = "lockhole", "number"
+_FURTHEST_PX = 1e6
 
 
 def name_key(name: str) -> str:
-    """Windows and macOS take a name in either case, and macOS stores an accent apart from its letter."""
-    return unicodedata.normalize("NFC", name).casefold()
+    """Of a file or a class. Windows takes either case, and macOS stores an accent apart from its letter."""
+    return unicodedata.normalize("NFC", name).strip().casefold()
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +35,7 @@ class Marking:
             raise ValueError(f"the number {self.number!r} should be four capitals and seven digits")
         if (
             self.characters_px.shape != (11, 4)
-            or not ((size_of(self.characters_px) > 0) & (self.characters_px[:, 2:] < 1e6)).all()
+            or not ((size_of(self.characters_px) > 0) & (self.characters_px[:, 2:] < _FURTHEST_PX)).all()
         ):
             raise ValueError("characters_px should be eleven boxes [x0, y0, x1, y1]")
 
@@ -52,8 +53,10 @@ class Shape:
     marking: Marking | None = None
 
     def __post_init__(self) -> None:
-        if not np.isfinite(self.outline_px).all():
-            raise ValueError("a coordinate is not a number")
+        if not isinstance(self.label, str):
+            raise ValueError("a class's name should be text")
+        if not (np.abs(self.outline_px) < _FURTHEST_PX).all():
+            raise ValueError("a coordinate is not a number of pixels")
         if len(self.outline_px) < 3 or np.ptp(self.outline_px, axis=0).min() <= 0:
             raise ValueError("a shape has no area")
 
