@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 LAYERS := api app controller core hal sim vision
 SYSTEM_PACKAGES := libegl1 libgl1 libgl1-mesa-dri python3-venv python3-dev g++
-TEST_PACKAGES := chromium mbpoll
+TEST_PACKAGES := chromium mbpoll strace
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 # dpkg also knows a package that was removed but not purged, so its status must be read.
 lacks = dpkg-query --show --showformat='$${db:Status-Status}\n' $(1) 2>&1 | grep -qvx installed
