@@ -38,7 +38,7 @@ def video_frames(path: Path, rate_hz: float) -> Iterator[tuple[float, Image]]:
             if not stated_s and len(video.streams) == 1:  # Matroska states only its longest stream's
                 stated_s = (video.duration or 0) / av.time_base
             for index, frame in enumerate(video.decode(stream)):
-                stamp_s = index * frame_s if frame.pts is None else frame.time
+                stamp_s = index * frame_s if frame.time is None else frame.time
                 if start_s is None or stamp_s - start_s < time_s:  # joined recordings start their clocks anew
                     start_s = stamp_s - max(time_s + frame_s, 0) * bool(index)
                 time_s, spoilt = stamp_s - start_s, is_spoilt(frame, spoilt)

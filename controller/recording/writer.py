@@ -72,7 +72,7 @@ class _PackedIndex(RecordBuilder):
         index.write(self)
 
     def __iter__(self) -> Iterator[SimpleNamespace]:
-        yield SimpleNamespace(write=lambda summary: summary.write(self.end()))  # type: ignore[no-untyped-call]
+        yield SimpleNamespace(write=lambda summary: summary.write(self.end()))
 
 
 class TickWriter:

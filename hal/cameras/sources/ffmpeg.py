@@ -30,7 +30,7 @@ def open_video(location: str, options: dict[str, str], timeout_s: float | None =
     # FFmpeg's log and PyAV's exceptions both quote the URL, so neither gets out.
     av.logging.set_level(None)
     try:
-        with av.open(location, "r", container_options=options, timeout=timeout_s, metadata_errors="replace") as video:
+        with av.open(location, "r", container_options=options, timeout=timeout_s) as video:
             if not video.streams.video:
                 raise SourceError("it holds no video")
             if not (decoder := video.streams.video[0].codec_context):
@@ -77,7 +77,7 @@ def decoded(video: InputContainer, clock: Clock, stopping: Event, live: bool) ->
             frames, spoilt = [], True
         for frame in frames:
             spoilt = is_spoilt(frame, spoilt)
-            yield Picture(arrival_s, None if frame.pts is None else frame.time, partial(convert, frame, spoilt))
+            yield Picture(arrival_s, frame.time, partial(convert, frame, spoilt))
 
 
 def is_spoilt(frame: av.VideoFrame, last_was: bool) -> bool:
