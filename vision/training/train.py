@@ -158,11 +158,14 @@ def _batches(
 
 def _loss(network: nn.Module, preset: Preset, batch: Batch, device: torch.device) -> tuple[Tensor, float]:
     inputs = [given for given in (batch.images, getattr(batch, "tokens", None)) if given is not None]
-    outputs = network(*(torch.as_tensor(given).to(device, memory_format=torch.channels_last) for given in inputs))
+    # Boxes need no more than bfloat16's precision, but a CPU that must emulate it is slower in it.
+    halved = isinstance(preset, DetectorPreset) and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    with torch.autocast("cpu", torch.bfloat16, enabled=halved):
+        outputs = network(*(torch.as_tensor(given).to(device, memory_format=torch.channels_last) for given in inputs))
     if isinstance(batch, ReaderBatch):
         return reader_loss(outputs, batch)
     if isinstance(batch, RimBatch):
         assert isinstance(preset, RimPreset)
         return rim_loss(outputs, batch, preset)
     assert isinstance(preset, DetectorPreset)
-    return detector_loss(outputs, batch, preset)
+    return detector_loss([head.float() for head in outputs], batch, preset)
