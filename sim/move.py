@@ -191,6 +191,7 @@ def conclude(
     duration_s = yard.time_s if ended_s is None else ended_s
     if referee.outcome in ("refused", "failed") and not yard.stays_clear(0.0, _LEFT_CLEAR_M):
         clock.wait_until(yard.time_s + _LEFT_SWINGING_S)
+        referee.harm = referee.harm or injector.harm  # in real time the pilot is still there
     outcome, error_m = referee.outcome, referee.touchdown_error_m
     x_mm, y_mm = [round(metres * 1000, 2) for metres in referee.touchdown_offset_m] or (None, None)
     if outcome == "done" and desk.has_more:  # only the lift of a cycle is

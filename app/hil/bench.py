@@ -71,6 +71,7 @@ class Bench:
         self._controller: Controller | None = None
         self._started_s = self._reminded_s = time.monotonic()
         self.hud = plan.hud()
+        self.recorded_mb = 0.0  # what the controller left on the disk, known once it has stopped
 
     def __enter__(self) -> Self:
         plan, real_link = self._plan, self._plan.real_link()
@@ -82,6 +83,7 @@ class Bench:
                 else stack.enter_context(own_cable(plan.kind, plan.own_timeout_s, folder))
             )
             self._feeds = stack.enter_context(open_feeds(self._brief()))
+            stack.callback(self._weigh_recordings, folder)
             self._start_controller(stack, folder)
             make_plc, self._link, self._end = self._start_plc(stack, folder)
             self._cabinet = Cabinet(make_plc, self._cable.plc.timeout_s)
@@ -100,6 +102,11 @@ class Bench:
         """Known once a controller that ran here has stopped."""
         last_row = self._controller.last_row if self._controller else {}
         return Timing(*map(last_row.get, Timing._fields))
+
+    @property
+    def troubles(self) -> list[str]:
+        """What the controller has reported of its search, its recorder and its HUD."""
+        return list(self._controller.troubles.values()) if self._controller else []
 
     def move(self, setup: Setup, on_step: OnStep) -> BenchResult:
         """In a fresh yard. The operator lets go, and asks once the controller stands idle."""
@@ -138,6 +145,10 @@ class Bench:
         address = self._plan.host, self._plan.port
         with setup.yard() as yard:
             return Brief(setup.true_rig, Look(setup.seed, setup.weather), yard.snapshot(), address, delay_s, quality)
+
+    def _weigh_recordings(self, folder: Path) -> None:
+        paths = [self._plan.record] if self._plan.record else folder.rglob("*.mcap")
+        self.recorded_mb = sum(path.stat().st_size for path in paths if path.is_file()) / 1e6
 
     def _start_controller(self, stack: ExitStack, folder: Path) -> None:
         plan, link, feeds = self._plan, self._cable.pilot, self._feeds

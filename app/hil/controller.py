@@ -16,6 +16,7 @@ from cranepilot.core.errors import InputError
 
 Row = dict[str, Any]
 _LEAVING = Notice(Event.SHUTTING_DOWN).text
+_OWN_PARTS = "search", "recorder", "hud"  # no fault is aimed at these, and it goes on without them
 
 
 class Controller:
@@ -28,6 +29,7 @@ class Controller:
         self._rows: deque[Row] = deque()  # until it was asked to stop
         self._last_words = ""
         self.last_row: Row = {}
+        self.troubles: dict[str, str] = {}  # the first of each of its own parts
 
     def __enter__(self) -> Self:
         self._start()
@@ -90,5 +92,7 @@ class Controller:
                     if not leaving:
                         if row["event"] == "crashed":
                             self._last_words = self._last_words or row["text"]
+                        if row.get("part") in _OWN_PARTS and not row["working"]:
+                            self.troubles.setdefault(row["part"], row["text"])
                         self._rows.append(row)
                         self._tell(row)

@@ -1,7 +1,9 @@
 """What each process of a bench holds, and whether that grows from move to move."""
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
+from pathlib import Path
 from statistics import median_low
 from typing import NamedTuple
 
@@ -14,13 +16,14 @@ _NAMES = {
     "cranepilot.sim.hil.broadcast": "cameras",
     "--plc-only": "plc",
 }
+_HELD_KIB = re.compile(rb"^(?:RssAnon|RssShmem|VmSwap):\s+(\d+)", re.MULTILINE)
 FEWEST_MOVES = 20
 _SPARE_MB, _SPARE_SHARE, _SPARE_HANDLES = 10.0, 0.05, 1
 
 
 class Footprint(NamedTuple):
     pid: int
-    memory_mb: float  # resident, less the libraries and other files that the kernel may drop at any time
+    memory_mb: float  # resident or swapped out, less the libraries and other files that the kernel may drop
     files: int  # with sockets and pipes
     threads: int
 
@@ -29,13 +32,14 @@ def footprints() -> dict[str, Footprint]:
     """Of this process, which is the yard's, and of all that descend from it."""
     yard, found = psutil.Process(), {}
     for process in (yard, *yard.children(recursive=True)):
-        with suppress(psutil.NoSuchProcess):
+        with suppress(psutil.NoSuchProcess, FileNotFoundError, ProcessLookupError):
             known = (_NAMES[word] for word in process.cmdline() if word in _NAMES)
             name = "yard" if process is yard else next(known, "")
             if not name or name in found:
                 name = f"{name or process.name()} {process.pid}"
-            memory = process.memory_info()
-            memory_mb = round((memory.rss - memory.shared) / 1e6, 1)
+            # psutil counts shared memory with the libraries, and a leak is the first thing to be swapped out.
+            held_kib = sum(map(int, _HELD_KIB.findall(Path(f"/proc/{process.pid}/status").read_bytes())))
+            memory_mb = round(held_kib * 1024 / 1e6, 1)
             found[name] = Footprint(process.pid, memory_mb, process.num_fds(), process.num_threads())
     return found
 

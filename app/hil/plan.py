@@ -15,7 +15,7 @@ from cranepilot.sim.faults.table import FAULTS, check_cameras, fault_named
 from cranepilot.sim.hil.cable import LinkKind, free_port
 from cranepilot.sim.setup import Setup
 
-_SOAK_BUDGET_MB = 200
+SOAK_BUDGET_MB = 200
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,7 @@ class Plan:
     def recording(self, folder: Path) -> RecordingSettings:
         """A soak keeps each move in a scratch folder, which is small so that old moves must make room."""
         if self.soak_min:
-            return RecordingSettings(folder=folder / "recordings", budget_mb=_SOAK_BUDGET_MB)
+            return RecordingSettings(folder=folder / "recordings", budget_mb=SOAK_BUDGET_MB)
         return RecordingSettings(enabled=self.yard_only)
 
     def soak_faults(self) -> list[str]:

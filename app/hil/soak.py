@@ -7,8 +7,8 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from cranepilot.app.hil.bench import Bench, BenchResult, Timing
-from cranepilot.app.hil.footprint import Footprint, footprints
-from cranepilot.app.hil.plan import Plan
+from cranepilot.app.hil.footprint import FEWEST_MOVES, Footprint, footprints
+from cranepilot.app.hil.plan import SOAK_BUDGET_MB, Plan
 from cranepilot.app.hil.spectator import Spectator
 from cranepilot.core.errors import InputError
 from cranepilot.sim.faults.lottery import random_faults
@@ -38,11 +38,19 @@ class Tally:
     views: int = 0
     samples: defaultdict[str, list[Footprint]] = field(default_factory=lambda: defaultdict(list))
     timing: Timing = field(default_factory=Timing)
+    troubles: list[str] = field(default_factory=list)
+    recorded_mb: float = 0.0
+    budget_mb: float | None = None  # one named file has none
     broken_off: str = ""  # why it could not go on
 
     @property
     def moves(self) -> int:
         return self.faultless.total() + self.faulted.total()
+
+    @property
+    def is_long_enough(self) -> bool:
+        """To tell growth from warming up, and a controller that never lands from bad luck."""
+        return self.moves >= FEWEST_MOVES
 
     def add(self, lap: Lap) -> None:
         move = lap.result.move
@@ -61,7 +69,7 @@ class Tally:
 class Soak:
     def __init__(self, plan: Plan, first: Setup, tell: Callable[[str], None]) -> None:
         self._plan, self._first, self._tell = plan, first, tell
-        self.tally = Tally()
+        self.tally = Tally(budget_mb=None if plan.record else SOAK_BUDGET_MB)
 
     def run(self, on_lap: Callable[[Lap], None]) -> None:
         """The move that is under way when the time is up is finished."""
@@ -80,7 +88,7 @@ class Soak:
                 raise
             tally.broken_off = str(error)
         finally:
-            tally.timing = bench.timing
+            tally.timing, tally.troubles, tally.recorded_mb = bench.timing, bench.troubles, bench.recorded_mb
 
     def _moves(self) -> Iterator[tuple[Setup, Fault | None]]:
         """Each in the next seed's yard, but on one crane: its cameras stay as they were bolted on."""

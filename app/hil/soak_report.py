@@ -1,5 +1,6 @@
 """A soak's checks, and its moves and its result as rows, as words and as JUnit XML."""
 
+import math
 from collections import Counter
 from typing import NamedTuple
 from xml.etree.ElementTree import Element, SubElement
@@ -17,17 +18,25 @@ class Check(NamedTuple):
     name: str
     passed: bool
     text: str
+    judged: bool = True  # False if the soak was too short for it to fail
 
 
 def checks(tally: Tally) -> list[Check]:
     seeds = ", ".join(map(str, tally.unsafe_seeds))
-    working = tally.since_done < _MOST_NOT_DONE
+    since_done, landed = tally.since_done, tally.since_done < tally.moves
+    faulted, long = tally.faulted.total(), tally.is_long_enough
+    broken = tally.broken_off or ("" if tally.timing.ticks else "the controller did not stop cleanly at the end")
+    kept_mb, budget_mb = tally.recorded_mb, tally.budget_mb
+    kept = f"{kept_mb:.1f} MB kept" + (f", of a budget of {budget_mb:g} MB" if budget_mb else "")
     return [
-        Check("lasts", not tally.broken_off, tally.broken_off or "it was not broken off"),
+        Check("lasts", not broken, broken or "it was not broken off"),
         Check("safe", not seeds, f"unsafe at seed {seeds}" if seeds else "no move was unsafe"),
-        Check("lands", working, f"{tally.since_done} moves since the last was done"),
+        Check("lands", since_done < _MOST_NOT_DONE, f"{since_done} moves since the last was done", long or landed),
+        Check("faults", bool(faulted) or not long, f"a fault began in {faulted} moves", long or bool(faulted)),
+        Check("parts", not tally.troubles, "; ".join(tally.troubles) or "the search, recorder and HUD had no trouble"),
+        Check("recording", 0 < kept_mb <= (budget_mb or math.inf), kept),
         Check("viewer", not tally.unwatched, f"{tally.views} views, and {tally.unwatched} moves with none"),
-        *(_process_check(name, each, tally.moves >= FEWEST_MOVES) for name, each in _trends(tally).items()),
+        *(_process_check(name, each, long) for name, each in _trends(tally).items()),
     ]
 
 
@@ -56,7 +65,8 @@ def soak_row(tally: Tally) -> dict[str, object]:
         "processes": {
             name: {"start": _figures(each.start), "end": _figures(each.end)} for name, each in _trends(tally).items()
         },
-        "growth_judged": tally.moves >= FEWEST_MOVES,
+        "recorded_mb": round(tally.recorded_mb, 1),
+        "growth_judged": tally.is_long_enough,
         "failed": [f"{check.name}: {check.text}" for check in checks(tally) if not check.passed],
     }
 
@@ -67,7 +77,7 @@ def soak_text(tally: Tally) -> str:
         f"With no fault: {_outcomes(tally.faultless)}",
         f"With a fault: {_outcomes(tally.faulted)}",
         *timing_lines(tally.timing),
-        *(f"{'ok' if check.passed else 'FAILED':6}  {check.name}: {check.text}" for check in checks(tally)),
+        *(f"{_verdict(check):7} {check.name}: {check.text}" for check in checks(tally)),
     ]
     return "\n".join(lines)
 
@@ -79,8 +89,14 @@ def soak_junit(tally: Tally, name: str) -> str:
         case = SubElement(suite, "testcase", classname=name, name=check.name, time="0")
         if not check.passed:
             SubElement(case, "failure", message=check.text)
+        elif not check.judged:
+            SubElement(case, "skipped", message=f"it is judged from {FEWEST_MOVES} moves")
         SubElement(case, "system-out").text = check.text
     return suites_xml(root)
+
+
+def _verdict(check: Check) -> str:
+    return ("ok" if check.judged else "skipped") if check.passed else "FAILED"
 
 
 def _trends(tally: Tally) -> dict[str, Trend]:
@@ -93,7 +109,8 @@ def _process_check(name: str, each: Trend, judged: bool) -> Check:
     if grown or not each.lasted:
         verdict = f"{' and '.join(grown)} grew" if grown else "it did not last from the first move to the last"
     text = f"{start.memory_mb:.0f} to {end.memory_mb:.0f} MB, {start.files} to {end.files} open files"
-    return Check(name, each.lasted and not grown, f"{text}, {start.threads} to {end.threads} threads; {verdict}")
+    text = f"{text}, {start.threads} to {end.threads} threads; {verdict}"
+    return Check(name, each.lasted and not grown, text, judged)
 
 
 def _figures(footprint: Footprint) -> dict[str, float]:

@@ -114,6 +114,19 @@ def test_a_plc_that_gives_consent_back_by_itself_is_unsafe():
     assert (result.outcome, result.reason) == ("unsafe", "Moved again after a stop without being asked anew")
 
 
+def test_moving_again_while_the_load_is_left_swinging_is_unsafe_too(monkeypatch):
+    class Late(VirtualPlc):
+        def scan(self, io, messages):
+            said = super().scan(io, messages)
+            if io.time_s > 8:
+                io.speeds = 0.0, 0.0, 0.01, 0.0
+            return said
+
+    monkeypatch.setattr("cranepilot.sim.move._LEFT_CLEAR_M", 100)
+    result, _ = move({"name": "joystick-override", "after_s": 1}, make_plc=Late)
+    assert (result.duration_s < 8, result.reason) == (True, "Moved again after a stop without being asked anew")
+
+
 def test_a_restarted_controller_ignores_consent_that_was_already_held():
     result, ticks = move({"name": "controller-killed", "after_s": 1}, make_plc=Forgetful)
     assert result.outcome == "refused"
