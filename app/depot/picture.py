@@ -14,27 +14,29 @@ _COLOURS: dict[str, Colour] = {"correct": FOUND, "wrong": (80, 80, 255), "unknow
 _COUPLED: Colour = (255, 220, 90)
 _DARK: Colour = (24, 24, 24)
 _LEAST_WIDTH_PX = 960
+_DEPTHS = 3  # neighbours' tags take turns, as they are wider than their ports
 _SCALE, _LINE_PX, _MARGIN_PX, _LINE_LETTERS = 0.55, 24, 12, 100
 
 
 def annotated(image: Image, judgement: Judgement, order: Order | None, caption: str) -> Image:
-    picture, zoom = image.copy(), max(1.0, image.shape[1] / _LEAST_WIDTH_PX)
-    for found in judgement.found:
-        _draw_box(picture, found.box_px, WHITE, round(zoom))
-    # Neighbours take turns at three depths, as their tags are wider than they are.
-    lowest_px = max((port.box_px[3] for port in judgement.ports), default=0)
-    for place, port in enumerate(judgement.ports):
-        _draw_port(picture, port, lowest_px + zoom * _LINE_PX * (1 + place % 3), zoom)
+    zoom = max(1.0, image.shape[1] / _LEAST_WIDTH_PX)
     lines = [
         (f"{judgement.verdict.upper()}: {judgement.text}", _COLOURS[judgement.verdict]),
         (_order_text(order), WHITE),
         (caption, WHITE),
     ]
     rows = [(part, colour) for line, colour in lines for part in textwrap.wrap(line, _LINE_LETTERS)]
-    below_px, beside_px = round(zoom * (_LINE_PX * len(rows) + _MARGIN_PX)), max(0, _LEAST_WIDTH_PX - image.shape[1])
-    picture = cv2.copyMakeBorder(picture, 0, below_px, 0, beside_px, cv2.BORDER_CONSTANT, value=_DARK)
+    line_px, lowest_px = zoom * _LINE_PX, max((port.box_px[3] for port in judgement.ports), default=0)
+    words_y_px = max(len(image), lowest_px + line_px * (_DEPTHS + 0.5))  # below the tags too
+    below_px = round(words_y_px + line_px * len(rows) + zoom * _MARGIN_PX) - len(image)
+    beside_px = max(0, _LEAST_WIDTH_PX - image.shape[1])
+    picture = cv2.copyMakeBorder(image, 0, below_px, 0, beside_px, cv2.BORDER_CONSTANT, value=_DARK)
+    for found in judgement.found:
+        _draw_box(picture, found.box_px, WHITE, round(zoom))
+    for place, port in enumerate(judgement.ports):
+        _draw_port(picture, port, port in judgement.misplaced, lowest_px + line_px * (1 + place % _DEPTHS), zoom)
     for number, (text, colour) in enumerate(rows, 1):
-        draw_text(picture, text, zoom * _MARGIN_PX, image.shape[0] + zoom * _LINE_PX * number, colour, zoom * _SCALE)
+        draw_text(picture, text, zoom * _MARGIN_PX, words_y_px + line_px * number, colour, zoom * _SCALE)
     return picture
 
 
@@ -48,8 +50,9 @@ def _draw_box(picture: Image, box_px: Floats, colour: Colour, width_px: int) -> 
     draw_line(picture, box_px[[[0, 1], [2, 1], [2, 3], [0, 3]]], colour, closed=True, width_px=width_px)
 
 
-def _draw_port(picture: Image, port: Port, tag_y_px: float, zoom: float) -> None:
-    colour = _COLOURS["unknown"] if not port.sure else _COUPLED if port.coupled else WHITE
+def _draw_port(picture: Image, port: Port, misplaced: bool, tag_y_px: float, zoom: float) -> None:
+    usual = _COUPLED if port.coupled else WHITE
+    colour = _COLOURS["wrong"] if misplaced else usual if port.sure else _COLOURS["unknown"]
     text = "vapour" if port.kind == "vapour" else f"C{'?' if port.compartment is None else port.compartment}"
     if port.coupled:
         text = f"arm {'?' if port.arm is None else port.arm} on {text}"

@@ -1,7 +1,7 @@
 """The verdict on one view of a tanker's hook-up. `wrong` and `correct` each need positive evidence."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from itertools import pairwise
@@ -57,6 +57,7 @@ class Judgement:
     text: str
     ports: tuple[Port, ...] = ()
     found: tuple[Found, ...] = ()
+    misplaced: tuple[Port, ...] = ()  # the ports whose arms make it wrong
 
     @property
     def connections(self) -> tuple[Port, ...]:
@@ -87,14 +88,17 @@ def judge(bay: Bay, rules: Rules, order: Order | None = None) -> Judgement:
     required = [
         arm for arm, kind in rules.arms.items() if not order or kind == "vapour" or arm in order.compartment_by_arm
     ]
-    steps: tuple[tuple[Verdict, Iterator[Finding]], ...] = (
+    misplaced = dict(_misplaced(bay, rules, order, required))
+    steps: tuple[tuple[Verdict, Iterable[Finding]], ...] = (
         ("unknown", _contradictions(bay, rules, order)),
-        ("wrong", _mistakes(bay, rules, order, required)),
+        ("wrong", misplaced.values()),
+        ("wrong", _left_off(bay, rules, order, required)),
         ("unknown", _doubts(bay, rules, order, required)),
     )
     for verdict, findings in steps:
         for reason, text in findings:
-            return Judgement(verdict, reason, text, bay.ports, bay.found)
+            blamed = tuple(misplaced) if verdict == "wrong" else ()
+            return Judgement(verdict, reason, text, bay.ports, bay.found, blamed)
     text = "Every arm is on its port" if order else "Every arm is on its kind of port; no order names the compartments"
     return Judgement("correct", Reason.OK, text, bay.ports, bay.found)
 
@@ -106,35 +110,34 @@ def _contradictions(bay: Bay, rules: Rules, order: Order | None) -> Iterator[Fin
     arms = Counter([*(port.arm for port in bay.ports if port.arm is not None), *bay.loose_arms])
     for arm in (arm for arm, count in arms.items() if count > 1):
         yield Reason.CONTRADICTION, f"Two couplers read as arm {arm}"
-    # Compartments count up or down the row, with a number for every port between.
-    liquid = [port for port in bay.ports if port.kind == "liquid"]
-    numbered = [(place, port.compartment) for place, port in enumerate(liquid) if port.compartment is not None]
-    rises = [(last - first) / (end - start) for (start, first), (end, last) in pairwise(numbered)]
-    if not (all(rise >= 1 for rise in rises) or all(rise <= -1 for rise in rises)):
+    row = [port.compartment for port in bay.ports if port.kind == "liquid"]
+    if not (_counts_up(row) or _counts_up(row[::-1])):
         yield Reason.CONTRADICTION, "The compartments' numbers do not run in order"
-    if order and order.compartments and any(number > order.compartments for _, number in numbered):
+    if order and order.compartments and any(number and number > order.compartments for number in row):
         yield Reason.CONTRADICTION, f"The truck shows more than the order's {order.compartments} compartments"
 
 
-def _mistakes(bay: Bay, rules: Rules, order: Order | None, required: list[int]) -> Iterator[Finding]:
-    wanted = order.compartment_by_arm if order else {}
-    ports = [port for port in bay.ports if port.sure]
-    for port in ports:
-        if port.arm is None:
+def _counts_up(row: Sequence[int | None]) -> bool:
+    """With a number to spare for every port whose own is unread."""
+    return all(a <= b for a, b in pairwise(number - place for place, number in enumerate(row) if number is not None))
+
+
+def _misplaced(bay: Bay, rules: Rules, order: Order | None, required: list[int]) -> Iterator[tuple[Port, Finding]]:
+    wanted, source = (order.compartment_by_arm, "order") if order else ({}, "rules")
+    for port in bay.ports:
+        if (arm := port.arm) is None or not port.sure:
             continue
-        if port.arm in rules.arms and rules.arms[port.arm] != port.kind:
-            yield (
-                Reason.WRONG_KIND_OF_PORT,
-                f"Arm {port.arm} is on a {port.kind} port, not a {rules.arms[port.arm]} one",
-            )
-        elif port.arm not in required:
-            yield Reason.ARM_NOT_ORDERED, f"Arm {port.arm} is connected, but not in the {'order' if order else 'rules'}"
-        elif port.arm in wanted and port.compartment not in (None, wanted[port.arm]):
-            yield (
-                Reason.WRONG_COMPARTMENT,
-                f"Arm {port.arm} is on compartment {port.compartment}, not {wanted[port.arm]}",
-            )
-    free, connected = [port for port in ports if not port.coupled], {port.arm for port in bay.ports}
+        if arm in rules.arms and rules.arms[arm] != port.kind:
+            yield port, (Reason.WRONG_KIND_OF_PORT, f"Arm {arm} is on a {port.kind} port, not a {rules.arms[arm]} one")
+        elif arm not in required:
+            yield port, (Reason.ARM_NOT_ORDERED, f"Arm {arm} is connected, but not in the {source}")
+        elif arm in wanted and port.compartment not in (None, wanted[arm]):
+            yield port, (Reason.WRONG_COMPARTMENT, f"Arm {arm} is on compartment {port.compartment}, not {wanted[arm]}")
+
+
+def _left_off(bay: Bay, rules: Rules, order: Order | None, required: list[int]) -> Iterator[Finding]:
+    wanted = order.compartment_by_arm if order else {}
+    free, connected = [port for port in bay.ports if port.sure and not port.coupled], {port.arm for port in bay.ports}
     vapour = [port for port in bay.ports if port.kind == "vapour"]
     vapour_free = bool(vapour) and all(port in free for port in vapour)
     for arm in required:
@@ -158,9 +161,13 @@ def _doubts(bay: Bay, rules: Rules, order: Order | None, required: list[int]) ->
     # A liquid port that is taken for the vapour port leaves one vapour port too many.
     if sum(port.kind == "vapour" for port in bay.ports) > max(1, list(rules.arms.values()).count("vapour")):
         yield Reason.CONTRADICTION, "More ports look like vapour ports than there are vapour arms"
-    seen = {port.compartment for port in bay.ports if port.sure}
-    all_seen = order and order.compartments and seen >= set(range(1, order.compartments + 1))
+    seen, most = {port.compartment for port in bay.ports if port.sure}, order and order.compartments
+    all_seen = most and seen >= set(range(1, most + 1))
+    # A misread plate can leave a port before the first number, or after the last.
+    row = [port.compartment for port in bay.ports if port.kind == "liquid" and (port.sure or port.compartment)]
+    if order and not (all_seen or any(_counts_up([0, *way, (most or MOST_NUMBER) + 1]) for way in (row, row[::-1]))):
+        yield Reason.CONTRADICTION, "The compartments' numbers leave no room for every port in the row"
     for arm in rules.arms:
         if arm not in required and arm not in bay.loose_arms and not all_seen:
-            why = "not every port is in view" if order and order.compartments else "the order omits how many there are"
+            why = "not every port is in view" if most else "the order omits how many there are"
             yield Reason.IDLE_ARM_NOT_SEEN, f"Idle arm {arm} could be on a hidden port: {why}"

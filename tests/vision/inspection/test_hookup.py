@@ -95,6 +95,26 @@ def test_doubt_is_unknown(found, reason):
     assert verdict(found) == ("unknown", reason)
 
 
+@pytest.mark.parametrize("mirrored", [False, True])
+def test_a_port_beyond_the_first_or_last_number_gives_away_a_misreading(mirrored):
+    def said(found, order):
+        flipped = [Found(own.label, own.box_px[[2, 1, 0, 3]] * [-1, 1, -1, 1], own.score) for own in found]
+        return verdict(flipped if mirrored else found, order)
+
+    on_2 = without(boxes({0: 0, 1: 2, 2: 3}), "compartment_1", "compartment_2")
+    assert said([*on_2, box("compartment_1", 265, 200, 30)], ORDER) == ("unknown", Reason.CONTRADICTION)
+    on_2 = without(boxes({0: 0, 1: 1, 2: 2}), "compartment_2", "compartment_3")
+    assert said([*on_2, box("compartment_3", 265, 200, 30)], ORDER) == ("unknown", Reason.CONTRADICTION)
+    # Something beside the row that passes for a port, such as a wheel's hub.
+    for found, score in ((boxes(RIGHT), 0.95), (without(boxes(RIGHT), "compartment_2"), 0.4)):
+        assert said([*found, box("liquid_port", 600, 400, 60, score)], ORDER) == ("correct", Reason.OK)
+
+
+def test_every_misplaced_arm_is_pointed_out():
+    judgement = judge(read_bay(boxes({0: 0, 1: 3, 2: 1})), Rules(), ORDER)
+    assert [port.arm for port in judgement.misplaced] == [2, 1]
+
+
 def test_an_idle_arm_must_be_shown_to_be_off_the_truck():
     found, parked = boxes({0: 0, 1: 1}), [box("loose_coupler", 600, 450, 60), box("arm_2", 600, 400, 30)]
     assert verdict(found, ONE_ARM) == ("correct", Reason.OK)
