@@ -42,7 +42,8 @@ class Album:
     def __init__(self, settings: ImageSettings, config_folder: Path, bay: str, time: DepotTime, clock: Clock) -> None:
         self._settings, self._bay, self._time, self._clock = settings, bay, time, clock
         self.folder = settings.place(config_folder)
-        self._names = re.compile(re.escape(bay) + r"-(?P<number>\d{6,12})-\d{8}T\d{6}Z-load\d+-[a-z]+\.jpg")
+        # With the scratch files that a kill or a lost share leaves behind.
+        self._names = re.compile(rf"\.?{bay}-(?P<number>\d{{6,}})-\d{{8}}T\d{{6}}Z-load\d+-[a-z]+(\.\d+)?\.jpg")
         self._changed = threading.Condition()
         self._waiting = deque[tuple[_Shot, Image]](maxlen=MOST_WAITING)
         self._last: _Shot | None = None

@@ -8,7 +8,7 @@ from cranepilot.app.depot.album import Album
 from cranepilot.app.depot.bay import Bay
 from cranepilot.app.depot.depot_time import PLAUSIBLE_MS, DepotTime, time_text
 from cranepilot.app.depot.findings import connections_of, labels_of, order_of
-from cranepilot.app.depot.load import Standing
+from cranepilot.app.depot.load import Load, Standing
 from cranepilot.app.depot.messages import Counts, Doubt, Kind, Outcome, Reply, Request, Result, Trouble
 from cranepilot.app.depot.settings import BayFile
 from cranepilot.app.depot.tickets import TICKET_S, Tickets
@@ -23,6 +23,7 @@ class _Answer(NamedTuple):
     datagram: bytes
     given_s: float
     standing: Standing | None
+    load: Load | None
 
 
 class Desk:
@@ -64,13 +65,23 @@ class Desk:
         now_s = self._clock.now_s()
         if (earlier := answers.get(key)) and now_s - earlier.given_s <= REMEMBERED_S:
             self._packets["repeated"] += 1
-            if _may_repeat(earlier.standing, standing, now_s):
+            if self._may_repeat(earlier, standing, now_s):
                 return earlier.datagram
-        answers[key] = answer = _Answer(pack_reply(self._reply(request, standing, now_s)), now_s, standing)
+        reply = pack_reply(self._reply(request, standing, now_s))
+        answers[key] = _Answer(reply, now_s, standing, self._bay.load)
         answers.move_to_end(key)
         if len(answers) > REMEMBERED:
             answers.popitem(last=False)
-        return answer.datagram
+        return reply
+
+    def _may_repeat(self, earlier: _Answer, now: Standing | None, now_s: float) -> bool:
+        """What was seen of a truck ends with its load, and `correct` also with its own frame or its run."""
+        then, load = earlier.standing, self._bay.load
+        if not (then and now and then.seen):
+            return True
+        if then.spell.verdict == "correct":
+            return now.spell == then.spell and now_s < then.until_s
+        return load is not None and load is earlier.load and not load.has_ended
 
     def _reply(self, request: Request, standing: Standing | None, now_s: float) -> Reply:
         problems = self.problems
@@ -145,10 +156,3 @@ class Desk:
             labels_of(seen.judgement),
             self._album.name_of(self._bay.load, spell),
         )
-
-
-def _may_repeat(then: Standing | None, now: Standing | None, now_s: float) -> bool:
-    """An old `correct` is said again only while its own frame is fresh and nothing since has broken the run."""
-    if then is None or then.spell.verdict != "correct":
-        return True
-    return now is not None and now.spell == then.spell and now_s < then.until_s

@@ -12,8 +12,6 @@ def order_of(pairs: Sequence[tuple[int, int]] | None, compartments: int, rules: 
     """From pairs of arm and compartment. `compartments` is 0 if not known."""
     if pairs is None:
         return None
-    if not pairs:
-        raise InputError("the order is empty; give at least one arm and its compartment")
     if len(by_arm := dict(pairs)) < len(pairs):
         raise InputError("the order names an arm twice; give each arm one compartment")
     check_order(order := Order(by_arm, compartments or None), rules)

@@ -103,8 +103,9 @@ class Load:
     def _age(self, now_s: float) -> None:
         if now_s - self._newest_s >= self._settings.fresh_s:
             self.interrupt()
-        if now_s - self._newest_s > self._settings.unwatched_s:
-            self._end(Doubt.UNWATCHED, "Nothing was seen for so long that trucks could have changed")
+            self._end_if_gone(now_s)  # a truck that was out of sight in the last frame still is
+            if now_s - self._newest_s > self._settings.unwatched_s:
+                self._end(Doubt.UNWATCHED, "Nothing was seen for so long that trucks could have changed")
 
     def _follow_truck(self, seen: Seen) -> None:
         """A stray box in an empty bay is no truck, and someone who passes the lens is no empty bay."""
@@ -114,7 +115,10 @@ class Load:
         else:
             self._sightings, self._empty_since_s = 0, min(self._empty_since_s, seen.time_s)
         self._had_truck |= self._sightings >= self._settings.frames
-        if self._had_truck and seen.time_s - self._empty_since_s >= self._settings.gone_s:
+        self._end_if_gone(seen.time_s)
+
+    def _end_if_gone(self, time_s: float) -> None:
+        if self._had_truck and time_s - self._empty_since_s >= self._settings.gone_s:
             self._end(Doubt.TRUCK_LEFT, "The truck has left, or its ports were hidden")
 
     def _end(self, doubt: Doubt, text: str) -> None:

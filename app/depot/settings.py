@@ -29,7 +29,7 @@ class BayCamera(CameraSettings):
     @classmethod
     def _suits_a_file(cls, name: str) -> str:
         if not re.fullmatch(r"\w[\w-]{0,23}", name, re.ASCII):
-            raise ValueError("give 1 to 24 letters, digits, - or _, as it begins the images' names")
+            raise ValueError("give 1 to 24 letters from A to Z, digits, - or _, as it begins the images' names")
         return name
 
 
@@ -53,7 +53,7 @@ class VerdictSettings(Settings):
     frames: int = Field(default=5, ge=2, le=100, description="`correct` needs this many correct frames running")
     fresh_s: float = Field(default=1.0, ge=0.3, le=5, description="How long a frame counts, from its exposure")
     gone_s: float = Field(default=0.5, ge=0, le=5, description="Out of sight for this long, the truck has left")
-    unwatched_s: float = Field(default=10, ge=1, le=60, description="With no frame for longer, it may be another truck")
+    unwatched_s: float = Field(default=3, ge=1, le=60, description="With no frame for longer, it may be another truck")
 
 
 class ImageSettings(Settings):
@@ -83,8 +83,6 @@ class BayFile(Settings):
     def _frames_can_be_fresh(self) -> Self:
         if self.verdict.fresh_s < (least_s := round(self.camera.delay_s + _LEAST_WORK_S, 3)):
             raise ValueError(f"verdict fresh_s: this camera's frames would be stale at once; give at least {least_s:g}")
-        if self.verdict.unwatched_s < self.verdict.fresh_s:
-            raise ValueError("verdict unwatched_s: it would end a load whose frames are fresh; give at least fresh_s")
         return self
 
 
@@ -92,6 +90,13 @@ class _RulesFile(Settings):
     model_config = ConfigDict(extra="ignore")  # so that a bay's whole file will do
 
     rules: Rules
+
+    @field_validator("rules")
+    @classmethod
+    def _names_arms(cls, rules: Rules) -> Rules:
+        if not rules.model_fields_set:  # a misspelt table would be ignored, and the defaults used
+            raise ValueError("it names no arm; list them under [rules.arms]")
+        return rules
 
 
 def read_bay(path: Path) -> BayFile:

@@ -35,3 +35,9 @@ def test_unsafe_settings_are_refused(tmp_path, more, words):
     (path := tmp_path / "bay.toml").write_text(f'[camera]\nsource = "."\n{more}')
     with pytest.raises(InputError, match=words):
         read_bay(path)
+
+
+def test_a_rules_file_with_its_arms_in_another_table_is_refused(tmp_path):
+    (path := tmp_path / "rules.toml").write_text('[rules]\n[arms]\n0 = "liquid"')
+    with pytest.raises(InputError, match="names no arm"):
+        read_rules(path)

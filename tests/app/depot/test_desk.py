@@ -130,6 +130,26 @@ def test_a_remembered_correct_is_not_repeated_once_it_has_fallen(depot, change):
     assert depot.send(question).result.verdict != "correct"
 
 
+@pytest.mark.parametrize(
+    ("change", "reason"),
+    [
+        (lambda depot: depot.show("empty", 7), Doubt.TRUCK_LEFT),
+        (lambda depot: depot.wait(4), Doubt.UNWATCHED),
+        (lambda depot: depot.ask(Kind.STOP), Doubt.NO_LOAD),
+        (lambda depot: depot.ask(Kind.START), Doubt.STALE),
+    ],
+)
+def test_a_remembered_wrong_is_repeated_until_its_load_ends(depot, change, reason):
+    depot.show("wrong", 5)
+    question = depot.request(Kind.RESULT)
+    first = depot.deliver(question)
+    depot.show("correct", 20)
+    assert depot.deliver(question) == first
+    change(depot)
+    again = depot.send(question).result
+    assert (again.verdict, again.reason, again.connections) == ("unknown", reason, ())
+
+
 @pytest.mark.parametrize("frames", [["correct"] * 10, ["hidden", *["correct"] * 5]])
 def test_a_remembered_correct_that_is_old_or_was_interrupted_gives_way_to_the_newest_frame(depot, frames):
     depot.ask(Kind.SYNC, time_ms=NOON_MS)

@@ -103,7 +103,8 @@ def test_a_camera_fault_ends_correct_at_once(depot):
     ("between", "reason"),
     [
         (lambda depot: depot.show("empty", 7), Doubt.TRUCK_LEFT),
-        (lambda depot: depot.wait(10.1), Doubt.UNWATCHED),
+        (lambda depot: depot.wait(3.1), Doubt.UNWATCHED),
+        (lambda depot: (depot.show("empty"), depot.wait(2)), Doubt.TRUCK_LEFT),
         (lambda depot: depot.show("stray", 7), Doubt.TRUCK_LEFT),
     ],
 )
@@ -119,7 +120,7 @@ def test_the_next_truck_cannot_inherit_a_load(depot, paused, between, reason):
 
 
 def test_a_camera_that_is_out_from_the_start_ends_the_load_too(depot):
-    depot.wait(10.1)
+    depot.wait(3.1)
     depot.show("correct", 20)
     assert depot.verdict() == ("unknown", Doubt.UNWATCHED)
 
@@ -127,5 +128,6 @@ def test_a_camera_that_is_out_from_the_start_ends_the_load_too(depot):
 def test_a_load_waits_for_its_truck_and_outlasts_a_passer_by_and_a_short_outage(depot):
     for name, frames in (("empty", 200), ("hidden", 2), ("empty", 200), ("hidden", 200), ("empty", 4)):
         depot.show(name, frames)
-    depot.wait(5)
+    depot.show("hidden")
+    depot.wait(2.5)
     assert needs_five_more(depot)

@@ -2,6 +2,7 @@ import errno
 import os
 import threading
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +10,9 @@ import pytest
 
 from cranepilot.app.depot import album
 from cranepilot.app.depot.messages import Doubt, Kind, Trouble
+from cranepilot.app.depot.picture import annotated
 from cranepilot.app.depot.watcher import Watcher
+from cranepilot.core.files import replacing
 from cranepilot.hal.cameras.files import read_image
 from cranepilot.hal.cameras.frame import StillFrame
 
@@ -110,6 +113,34 @@ def test_the_budget_deletes_only_this_bays_own_oldest_images(make_depot, tmp_pat
     assert 0.7e6 < sum(path.stat().st_size for path in ours) <= 1e6
     assert [path.name[:10] for path in ours] == [f"bay-{number:06}" for number in range(10 - len(ours), 10)]
     assert all((tmp_path / name).read_bytes() == b"theirs" for name in others)
+
+
+def test_the_budget_also_clears_what_a_kill_left_half_written(make_depot, tmp_path):
+    depot = make_depot(tmp_path, folder=".", budget_mb=1)
+    with depot.album:
+        depot.ask(Kind.START)
+        depot.show("wrong", image=NOISE)
+        first = tmp_path / until(lambda: depot.ask(Kind.RESULT).result.image)
+        with replacing(first) as scratch:  # only to learn the scratch file's name
+            scratch.write_bytes(first.read_bytes())
+        first.rename(scratch)
+        for load in range(8):
+            depot.ask(Kind.START, load=load + 1)
+            depot.show("wrong", image=NOISE)
+        until(lambda: depot.album.written == 9)
+    assert not scratch.exists()
+
+
+def test_the_picture_marks_the_misplaced_arm_in_red(depot):
+    wrong = depot.judgements["wrong"]
+    picture = annotated(PLAIN, replace(wrong, misplaced=wrong.ports[1:]), None, "")
+    assert [picture[y, x].tolist() for x, y in ((25, 20), (75, 70))] == [[255, 220, 90], [80, 80, 255]]
+
+
+def test_ports_at_the_pictures_foot_get_room_for_their_tags(depot):
+    tall = np.tile(PLAIN, (3, 1, 1))
+    low, high = (len(annotated(image, depot.judgements["wrong"], None, "")) - len(image) for image in (PLAIN, tall))
+    assert low - high == 74
 
 
 @pytest.mark.parametrize(("fault", "words"), [("missing", "no such folder"), ("full", "no space"), ("slow", "slow")])

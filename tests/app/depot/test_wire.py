@@ -55,7 +55,7 @@ def test_the_manuals_examples_are_what_goes_on_the_wire():
     assert [unpack_request(shown[0]), unpack_request(shown[1]), unpack_reply(shown[2])] == [START, QUESTION, ANSWER]
 
 
-@pytest.mark.parametrize("codes", [Kind, Outcome, Doubt])
+@pytest.mark.parametrize("codes", [Kind, Outcome, Reason, Doubt])
 def test_the_manual_gives_every_code(codes):
     for code in codes:
         assert f"| {code.value} | `{code.name.lower()}` |" in MANUAL
