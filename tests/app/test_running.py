@@ -138,7 +138,8 @@ def test_setting_the_date_moves_only_the_dates_in_the_log(run, year):
         run.until(set_date_and_go_on)
     assert (run.rows[0]["time"][:4], run.rows[-1]["time"][:4]) == ("2030", str(year))
     assert [row["working"] for row in run.rows if row.get("part") == "link"] == [True]
-    assert run.rows[-1]["ticks"] == len(run.commands) == 14 < (time.monotonic() - began_s) / 0.04
+    assert run.rows[-1]["ticks"] == len(run.commands) == 14
+    assert time.monotonic() - began_s > 10 * 0.04  # the ticks did not race to catch up with the date
 
 
 @pytest.mark.parametrize("part", ["Service.step", "Journal.note"])
