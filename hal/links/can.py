@@ -3,9 +3,6 @@
 import logging
 import time
 from collections.abc import Collection, Mapping, Sequence
-from contextlib import suppress
-from functools import partial
-from itertools import islice
 from typing import Any
 
 import can
@@ -16,7 +13,6 @@ from cranepilot.hal.links.slcan import SlcanBus
 from cranepilot.hal.links.wire import Wire
 
 MOST_FRAMES_PER_S = 10_000  # a full 1 Mbit/s bus carries 9,009 frames of 8 bytes
-_MOST_FRAMES_PER_RECEIVE = 2000
 _LONGEST_RECEIVE_S = 0.01  # some drivers wait whatever the time-out, and so never run empty on a live bus
 # In the identifier of SocketCAN's error frames. Its `bus.state` never tells.
 _LOST_ARBITRATION, _BUS_OFF, _RESTARTED = 0x02, 0x40, 0x100
@@ -100,25 +96,6 @@ def open_can(
     if socketcan := interface == "socketcan":  # the kernel then spares us the rest of a shared bus
         bus.set_filters([{"can_id": id_, "can_mask": 0x7FF, "extended": False} for id_ in (*ours, *theirs)])
     return CanWire(bus, ours, theirs, socketcan, Allowance(MOST_FRAMES_PER_S, "frames"))
-
-
-class CanLink:
-    """A link with no threads, over a bus that the caller opens and closes. A bus error is silence."""
-
-    def __init__(self, bus: can.BusABC) -> None:
-        self._bus = bus
-
-    def send(self, packets: Sequence[Packet]) -> None:
-        for packet in packets:
-            with suppress(can.CanError):
-                self._bus.send(_frame(packet), timeout=0)
-
-    def receive(self) -> list[Packet]:
-        frames = islice(iter(partial(self._bus.recv, 0), None), _MOST_FRAMES_PER_RECEIVE)
-        try:
-            return [Packet(frame.arbitration_id, bytes(frame.data)) for frame in frames if _is_plain(frame)]
-        except can.CanError:
-            return []
 
 
 def _frame(packet: Packet) -> can.Message:

@@ -7,7 +7,7 @@ import canmatrix.formats
 import pytest
 
 from cranepilot.hal.codec import Sender
-from cranepilot.hal.links.can import CanLink, CanWire, open_can
+from cranepilot.hal.links.can import CanWire, open_can
 from cranepilot.hal.links.link import Packet
 from cranepilot.hal.messages import Command, Status
 from cranepilot.hal.plc.layout import DBC_PATH, layout_of
@@ -19,28 +19,23 @@ def buses(request):
         yield ours, theirs
 
 
-def test_packets_cross_in_order_and_once(buses):
-    ours, theirs = map(CanLink, buses)
-    packets = [Packet(0x180 + number, bytes([number] * 8)) for number in range(3)]
-    ours.send(packets)
-    assert (theirs.receive(), theirs.receive(), ours.receive()) == (packets, [], [])
-
-
-@pytest.mark.parametrize("kind", ["is_extended_id", "is_error_frame", "is_remote_frame"])
-def test_other_kinds_of_frame_are_ignored(buses, kind):
-    buses[1].send(can.Message(arbitration_id=0x180, data=bytes(8), **{"is_extended_id": False, kind: True}))
-    assert CanLink(buses[0]).receive() == []
-
-
-def test_a_dead_bus_is_silence(buses):
-    link = CanLink(buses[0])
-    buses[0].shutdown()
-    link.send([Packet(0x180, bytes(8))])
-    assert link.receive() == CanLink(buses[1]).receive() == []
-
-
 def wire_on(bus, **options):
     return CanWire(bus, layout_of(Command).ids, layout_of(Status).ids, **options)
+
+
+def test_packets_cross_in_order_and_once(buses):
+    ours, theirs = map(wire_on, buses)
+    ours.send(packets := Sender(Command).pack(Command(), 0))
+    # A receive gives up after 10 ms, which a busy computer may spend on one frame.
+    assert [packet for _ in range(2 * len(packets)) for packet in theirs.receive(0)] == packets
+    assert ours.receive(0) == []
+
+
+@pytest.mark.parametrize("kind", ["", "is_extended_id", "is_error_frame", "is_remote_frame"])
+def test_only_plain_frames_are_taken(buses, kind):
+    id_, flags = layout_of(Status).ids[0], {"is_extended_id": False} | ({kind: True} if kind else {})
+    buses[1].send(can.Message(arbitration_id=id_, data=bytes(8), **flags))
+    assert wire_on(buses[0]).receive(0) == ([] if kind else [Packet(id_, bytes(8))])
 
 
 def test_bus_off_is_told_until_the_restart_and_lost_arbitration_is_no_error(buses):
@@ -101,7 +96,7 @@ def test_canmatrix_decodes_our_log_to_the_same_values(buses, tmp_path, any_messa
     messages = [any_message(kind, rng) for kind in (Command, Status) * 25]
     with can.Logger(log) as logger:
         for message in messages:
-            CanLink(buses[0]).send(Sender(type(message)).pack(message, 0))
+            wire_on(buses[0]).send(Sender(type(message)).pack(message, 0))
         while frame := buses[1].recv(0):
             logger(frame)
 
