@@ -92,15 +92,6 @@ def map_csv(command: Block, status: Block) -> str:
     return text.getvalue()
 
 
-def map_markdown(block: Block) -> str:
-    return markdown_table(map_rows(block))
-
-
-def markdown_table(rows: Sequence[dict[str, str]]) -> str:
-    lines = [list(rows[0]), ["---"] * len(rows[0]), *(list(row.values()) for row in rows)]
-    return "".join(f"| {' | '.join(cells)} |\n" for cells in lines)
-
-
 def _span(first: int, count: int) -> str:
     # Not a hyphen, which a spreadsheet would read as a date.
     return str(first) if count == 1 else f"{first}..{first + count - 1}"

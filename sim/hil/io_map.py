@@ -7,7 +7,7 @@ from cranepilot.hal.links.blocks import Block
 from cranepilot.hal.links.modbus import to_registers
 from cranepilot.hal.messages import Command, Status
 from cranepilot.hal.plc.layout import field_of
-from cranepilot.hal.plc.signals import Placed, markdown_table, placed
+from cranepilot.hal.plc.signals import Placed, placed
 
 IO_PORT = 5020
 _OUTPUTS = ("gantry_mmps", "trolley_mmps", "hoist_mmps", "skew_degps", "lock", "unlock", "state", "event")
@@ -18,16 +18,16 @@ class RegisterRun:
     """Signals in consecutive registers. One of 32 bits takes two, with its low word first."""
 
     def __init__(self, signals: Sequence[Placed], first: int) -> None:
-        self._spans: list[tuple[Placed, range]] = []
+        self.spans: list[tuple[Placed, range]] = []
         stop = first
         for place in signals:
-            self._spans.append((place, range(stop, stop := stop + -(-place.signal.length // 16))))
+            self.spans.append((place, range(stop, stop := stop + -(-place.signal.length // 16))))
         self.registers = range(first, stop)
 
     def pack(self, fields: Mapping[str, float]) -> list[int]:
         """From fields in SI units. A value beyond its registers saturates."""
         data = b""
-        for (signal, *_), span in self._spans:
+        for (signal, *_), span in self.spans:
             (field, unit), count = field_of(signal.name), 1 << 16 * len(span)
             lowest = -count // 2 if signal.is_signed else 0
             steps = min(max(round(fields[field] / (unit * signal.scale)), lowest), lowest + count - 1)
@@ -36,24 +36,11 @@ class RegisterRun:
 
     def unpack(self, registers: Sequence[int]) -> dict[str, float]:
         fields = {}
-        for (signal, *_), span in self._spans:
+        for (signal, *_), span in self.spans:
             data = b"".join(registers[number - self.registers.start].to_bytes(2, "little") for number in span)
             field, unit = field_of(signal.name)
             fields[field] = int.from_bytes(data, "little", signed=signal.is_signed) * unit * signal.scale
         return fields
-
-    def markdown(self) -> str:
-        return markdown_table(
-            [
-                {
-                    "Register": ", ".join(map(str, span)),
-                    "Signal": signal.name,
-                    "Step": f"{signal.scale:g} {signal.unit or ''}".strip(),
-                    "Signed": "yes" if signal.is_signed else "no",
-                }
-                for (signal, *_), span in self._spans
-            ]
-        )
 
 
 def status_of(fields: Mapping[str, float]) -> Status:

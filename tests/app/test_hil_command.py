@@ -6,7 +6,6 @@ import re
 import signal
 import subprocess
 import sys
-import time
 import tomllib
 import warnings
 from contextlib import ExitStack, suppress
@@ -16,6 +15,7 @@ from xml.etree import ElementTree
 import pytest
 
 from cranepilot.sim.ending import OUT_OF_TIME, SILENT
+from tests.helpers import until
 
 COMMAND = [sys.executable, "-m", "cranepilot.app"]
 PATIENT = "weather = 'overcast'\ntime_limit_s = {}\n[pilot]\nstale_vision_s = 0.7\nacquire_timeout_s = 20\n"
@@ -28,14 +28,6 @@ def starved(row, log):
     """Whether the ending is one that stalls bring, and the controller itself saw a stall once the move had begun."""
     slow = row["tick_ms"]["max"] > 50 or (row["latency_ms"] or {"max": 0})["max"] > 100
     return STARVED.search(row["reason"]) and (slow or STALLED.search(log.partition("gives the job")[2]))
-
-
-def until(condition):
-    deadline_s = time.monotonic() + 120
-    while not (result := condition()):
-        assert time.monotonic() < deadline_s, "it never happened"
-        time.sleep(0.05)
-    return result
 
 
 def state_of(pid):

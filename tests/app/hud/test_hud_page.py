@@ -2,7 +2,6 @@
 
 import math
 import re
-import socket
 import threading
 import time
 from contextlib import contextmanager
@@ -27,6 +26,7 @@ from cranepilot.hal.cameras.frame import whole
 from cranepilot.hal.cameras.jpeg import encoded
 from cranepilot.hal.messages import Advice, Locks, Quality, State, Status
 from cranepilot.sim.hands import Hands, Levers
+from cranepilot.sim.hil.cable import free_port
 from cranepilot.sim.move import run_move
 from cranepilot.sim.scenario import Scenario
 from cranepilot.sim.sensors import camera_sensors, modelled_sensors
@@ -166,8 +166,7 @@ def test_the_viewers_date_may_be_set_either_way(page, sighted):
 
 def test_stale_data_is_blanked_and_the_page_comes_back_by_itself(page, sighted, screenshots):
     view, figures = view_of(sighted[0]), page.locator(".way b, #height > b")
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    port = free_port()
     with Crane(view, port=port).running() as crane:
         page.clock.install()
         page.goto(crane.hud.url)

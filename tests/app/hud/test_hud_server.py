@@ -4,7 +4,6 @@ import http.client
 import json
 import re
 import socket
-import time
 from urllib.parse import urlsplit
 
 import pytest
@@ -21,6 +20,7 @@ from cranepilot.controller.events import RESPONSES
 from cranepilot.core.errors import InputError
 from cranepilot.core.settings import validate
 from cranepilot.hal.messages import Advice, State
+from tests.helpers import until
 
 TOKEN = "correct-horse-battery"
 
@@ -48,13 +48,6 @@ def get(hud, path="/", **headers):
 
 def viewer(hud, **options):
     return connect(f"ws://{urlsplit(hud.url).netloc}/live", proxy=None, open_timeout=60, **options)
-
-
-def until(condition):
-    deadline_s = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline_s
-        time.sleep(0.01)
 
 
 @pytest.mark.parametrize(

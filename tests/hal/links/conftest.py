@@ -1,4 +1,3 @@
-import socket
 import time
 from contextlib import ExitStack
 
@@ -8,6 +7,7 @@ from cranepilot.hal.codec import Receiver, Sender
 from cranepilot.hal.links.settings import LinkSettings, open_link
 from cranepilot.hal.links.terminals import NullModem
 from cranepilot.hal.messages import Command, Status
+from cranepilot.sim.hil.cable import free_port
 
 KINDS = {
     "virtual": {"kind": "can", "interface": "virtual"},
@@ -49,8 +49,7 @@ class Bench:
         table, self.modem = KINDS[name] | {"timeout_s": 0.2} | changes, modem
         devices = [modem.pilot, modem.plc] if name != "virtual" else [modem.pilot] * 2
         if name.startswith("tcp"):
-            with socket.create_server(("127.0.0.1", 0)) as probe:
-                table, devices = table | {"tcp_port": probe.getsockname()[1]}, ["", ""]
+            table, devices = table | {"tcp_port": free_port()}, ["", ""]
         self.pilot, self.plc = (
             End(LinkSettings(**table, device=str(device)), side)
             for device, side in zip(devices, ("pilot", "plc"), strict=True)

@@ -13,14 +13,15 @@ from cranepilot.hal.links.serial import framed
 from cranepilot.hal.links.settings import LinkSettings
 from cranepilot.hal.messages import Command, Quality, Status
 from cranepilot.hal.plc.pattern import STEPS
-from cranepilot.hal.plc.signals import map_markdown
+from cranepilot.hal.plc.signals import map_rows
+from tests.helpers import markdown_table
 
 LINK, PLC = ((Path(__file__).parents[3] / "docs" / name).read_text() for name in ("link.md", "plc.md"))
 
 
 @pytest.mark.parametrize(("kind", "key"), [(Command, "command_register"), (Status, "status_register")])
 def test_the_signal_tables(kind, key):
-    table = map_markdown(Block(kind, LinkSettings.model_fields[key].default))
+    table = markdown_table(map_rows(Block(kind, LinkSettings.model_fields[key].default)))
     assert f"\n{table}\n" in LINK, f"docs/link.md should hold:\n{table}"
 
 

@@ -12,6 +12,7 @@ from cranepilot.sim.hil.cable import free_port
 from cranepilot.sim.hil.io_map import INPUTS, OUTPUTS, status_of
 from cranepilot.sim.hil.io_module import serve_io
 from cranepilot.sim.plc import Io
+from tests.helpers import markdown_table
 
 STATUS = Status(-0.25, gantry_m=-123.456, rope_m=40.0, landed_pins=5, locks=Locks.LOCKED, job=Job.LIFT, consent=True)
 
@@ -52,4 +53,14 @@ def test_another_address_gets_no_answer():
 
 @pytest.mark.parametrize("run", [INPUTS, OUTPUTS])
 def test_the_manual_holds_the_register_map(run):
-    assert f"\n{run.markdown()}\n" in (Path(__file__).parents[3] / "docs" / "hil.md").read_text()
+    rows = [
+        {
+            "Register": ", ".join(map(str, span)),
+            "Signal": signal.name,
+            "Step": f"{signal.scale:g} {signal.unit or ''}".strip(),
+            "Signed": "yes" if signal.is_signed else "no",
+        }
+        for (signal, *_), span in run.spans
+    ]
+    table, manual = markdown_table(rows), (Path(__file__).parents[3] / "docs" / "hil.md").read_text()
+    assert f"\n{table}\n" in manual, f"docs/hil.md should hold:\n{table}"
