@@ -42,6 +42,10 @@ class Config:
     rig: Rig
     folder: Path
 
+    @property
+    def models(self) -> Path | None:
+        return self.settings.models and self.folder / self.settings.models
+
 
 def read_config(path: Path) -> Config:
     settings, folder = read_toml(CraneFile, path), path.parent

@@ -71,7 +71,7 @@ class _Crane:
     def __init__(self, config: Config, journal: Journal, place: Place | None, stack: ExitStack) -> None:
         settings, rig, folder, wall = config.settings, config.rig, config.folder, WallClock()
         self._config, self._journal, self._wall = config, journal, wall
-        networks = Networks(models := settings.models and folder / settings.models)
+        networks = Networks(config.models)
         _ = networks.detector, networks.rim
         self._page = CranePage(settings.hud, rig, settings.pilot, folder) if settings.hud.enabled else None
         # First, so that it ends last: the stop must not wait for a disk.
@@ -93,7 +93,7 @@ class _Crane:
         self._inspector = None
         if roof := settings.inspection:
             camera = stack.enter_context(open_camera(roof, roof.size_px, wall, folder))
-            self._inspector = stack.enter_context(BackgroundInspector(camera, roof.rig_camera(), models))
+            self._inspector = stack.enter_context(BackgroundInspector(camera, roof.rig_camera(), config.models))
         self._link, self._sender = stack.enter_context(open_link(settings.link)), Sender(Command)
         stack.enter_context(_stopping_on_error(self._link, self._sender, wall, journal))
         self.service = Service(rig, settings.pilot)

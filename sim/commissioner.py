@@ -9,6 +9,7 @@ from cranepilot.controller.crane import GRAVITY_MPS2
 from cranepilot.controller.mounts.log import HOIST
 from cranepilot.controller.mounts.path import PLAY_M
 from cranepilot.controller.mounts.steps import Checklist
+from cranepilot.controller.planners.planner import SWAYING
 from cranepilot.core.arrays import Floats
 from cranepilot.core.container import half_spacings_m
 from cranepilot.core.transforms import yaw_of
@@ -20,7 +21,6 @@ from cranepilot.sim.plc import SCAN_S, Io, obey
 
 Levers = Iterator[Floats]  # a set-point for each drive, scan after scan
 
-_SWAYING = [0, 1, 3]
 _JOG_SPEEDS = (0.09, 0.09, 0.0, math.radians(0.5))
 _JOG_S, _PAUSE_S, _EASE_S, _EASE_FROM_SHARE = 1.9, 1.3, 3.0, 0.07
 _HOVER_M, _LANDING_MPS = 0.45, 0.18
@@ -103,10 +103,10 @@ class Commissioner:
         wanted = -(3 * pole * self._push + (3 * pole**2 - radps**2) * self._rate + pole**3 * (self._place - aim))
         wanted = wanted / radps**2 + self._owed
         # An old drive is nudged: what is too slow for it now is made up for later.
-        bands = 1.3 * crane.dead_band_share * np.array(crane.top_speeds)[_SWAYING]
+        bands = 1.3 * crane.dead_band_share * np.array(crane.top_speeds)[SWAYING]
         levers = np.array([0, 0, hoist_mps, 0.0])
-        levers[_SWAYING] = np.where(np.abs(wanted) < bands, 0, wanted)
-        self._owed = wanted - levers[_SWAYING]
+        levers[SWAYING] = np.where(np.abs(wanted) < bands, 0, wanted)
+        self._owed = wanted - levers[SWAYING]
         return levers
 
     def _look(self) -> Floats:

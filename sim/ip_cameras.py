@@ -5,13 +5,13 @@ from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-import cv2
 import numpy as np
 from pydantic import Field
 
 from cranepilot.core.arrays import Image
 from cranepilot.core.settings import Settings
 from cranepilot.hal.cameras.frame import Frame, Window
+from cranepilot.hal.cameras.jpeg import decoded, encoded
 from cranepilot.sim.cameras import FRAME_S, Expose
 from cranepilot.sim.ranges import LatencyS, draw
 from cranepilot.sim.scene import Snapshot
@@ -67,9 +67,8 @@ class IpFrame:
         band_px = step * math.ceil((y1 - y0) / step / max(1, round((y1 - y0) / step / _BAND_PX)))
         bands = [Window(x0, top, x1, min(top + band_px, y1)) for top in range(y0, y1, band_px)]
         pixels = np.vstack([self.at_row((band.y0 + band.y1) / 2).read(band, step) for band in bands])
-        _, packed = cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, self.jpeg_quality])
         left, top, right, bottom = (np.subtract(window, [x0, y0, x0, y0]) // step).tolist()
-        return np.asarray(cv2.imdecode(packed, cv2.IMREAD_COLOR), np.uint8)[top:bottom, left:right]
+        return decoded(encoded(pixels, self.jpeg_quality))[top:bottom, left:right]
 
 
 class IpCamera:

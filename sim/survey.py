@@ -12,7 +12,7 @@ from cranepilot.core.transforms import transform
 from cranepilot.sim.error_model import fitted_model
 from cranepilot.sim.scene import Container, Snapshot, spreader_blocks
 from cranepilot.sim.sight import Sight, hides
-from cranepilot.vision.lockholes.geometry import POSE_SIZE, HoleGeometry, Z
+from cranepilot.vision.lockholes.geometry import HoleGeometry, aligned_pose
 from cranepilot.vision.lockholes.pose import PoseFit, solve_pose
 from cranepilot.vision.lockholes.sighting import Sighting
 from cranepilot.vision.lockholes.turns import View
@@ -46,8 +46,7 @@ class Survey:
         self._sigmas_px = np.sqrt(np.square(sigmas_px).mean(axis=0))  # over all weathers
 
     def at(self, height_m: float) -> Outlook:
-        geometry, size_ft, pose = self.geometry, self.geometry.size_ft, np.zeros(POSE_SIZE)
-        pose[Z] = -height_m
+        geometry, size_ft, pose = self.geometry, self.geometry.size_ft, aligned_pose(height_m)
         sight = Sight(Snapshot(0.0, transform((0, 0, height_m)), size_ft, (Container(transform(), size_ft, 0),)))
         rims_m, rims_px, sightings = geometry.rims_m(pose).tolist(), {}, []
         for name, camera in geometry.rig.items():

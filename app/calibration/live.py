@@ -15,7 +15,7 @@ from cranepilot.core.settings import read_toml, validate
 from cranepilot.hal.cameras.files import write_image
 from cranepilot.hal.cameras.frame import whole
 from cranepilot.hal.cameras.opening import open_reader
-from cranepilot.hal.cameras.reader import Reader
+from cranepilot.hal.cameras.reader import ENDED, Reader
 from cranepilot.hal.cameras.settings import CameraSettings
 from cranepilot.hal.clock import WallClock
 from cranepilot.vision.calibration.board import Board
@@ -97,7 +97,7 @@ def _next_greys(readers: Sequence[Reader]) -> list[Image] | str:
     deadline_s, greys = time.monotonic() + _SILENT_S, []
     for reader in readers:
         while (frame := reader.latest()) is None:
-            if time.monotonic() > deadline_s or reader.problem.endswith("has ended"):
+            if time.monotonic() > deadline_s or reader.problem.endswith(ENDED):
                 return reader.problem or "no frame arrives; check the camera and its cable"
             time.sleep(_POLL_S)
         greys.append(cv2.cvtColor(frame.read(whole(frame)), cv2.COLOR_BGR2GRAY))

@@ -14,7 +14,7 @@ from cranepilot.vision.lockholes.networks import Networks
 
 
 def examine(config: Config, seconds: float) -> Iterator[Finding]:
-    networks = Networks(config.settings.models and config.folder / config.settings.models)
+    networks = Networks(config.models)
     _ = networks.detector, networks.rim  # loading is no part of their time
     seen = watch(config, seconds)
     yield from check_cameras(config, seen)

@@ -14,7 +14,7 @@ from cranepilot.app.doctor.watching import Watch
 from cranepilot.app.wiring import cores
 from cranepilot.controller.settings import TICK_S
 from cranepilot.hal.cameras.frame import StillFrame
-from cranepilot.vision.lockholes.geometry import POSE_SIZE, HoleGeometry, Z
+from cranepilot.vision.lockholes.geometry import HoleGeometry, aligned_pose
 from cranepilot.vision.lockholes.networks import Networks
 from cranepilot.vision.lockholes.search import search_frames
 from cranepilot.vision.lockholes.tracker import LockholeTracker
@@ -31,8 +31,7 @@ def check_device(networks: Networks) -> Finding:
 def check_speed(config: Config, seen: Watch, networks: Networks) -> Finding:
     """On blank pictures, so that every view is tried and the search goes on to whole frames."""
     frames = [StillFrame(np.zeros((*one.lens.size_px[::-1], 3), np.uint8), name) for name, one in config.rig.items()]
-    pose, tracker = np.zeros(POSE_SIZE), LockholeTracker(config.rig, networks)
-    pose[Z] = -_HEIGHT_M
+    pose, tracker = aligned_pose(_HEIGHT_M), LockholeTracker(config.rig, networks)
     track_s = median(_time_s(lambda: tracker.observe(frames, _SIZE_FT, lambda _: pose)) for _ in range(_TICKS))
     geometry = HoleGeometry(config.rig, _SIZE_FT)
     search_s = _time_s(lambda: search_frames(geometry, networks, frames, 0))

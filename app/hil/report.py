@@ -8,9 +8,8 @@ from cranepilot.app.reports.junit import suites_xml
 from cranepilot.app.words import move_text
 from cranepilot.controller.settings import PilotSettings
 from cranepilot.hal.codec import TIMEOUT_S
+from cranepilot.sim.faults.stop import STOP_LIMITS_MS
 from cranepilot.sim.scenario import Scenario
-
-_LINK_STOP_MS, _CAMERA_STOP_MS = 200, 300  # at the default time-outs
 
 
 def result_row(result: BenchResult) -> dict[str, object]:
@@ -65,6 +64,6 @@ def result_junit(result: BenchResult, timing: Timing, name: str, scenario: Scena
 
 def _stop_limits_ms(timeout_s: float, pilot: PilotSettings) -> dict[str, int]:
     """A stop waits for a time-out, so its limit grows by as much as that was raised."""
-    link_ms = _LINK_STOP_MS + max(0, round(1000 * (timeout_s - TIMEOUT_S)))
-    camera_ms = _CAMERA_STOP_MS + max(0, round(1000 * (pilot.stale_vision_s - PilotSettings().stale_vision_s)))
-    return {"link": link_ms, "controller": link_ms, "camera": camera_ms}
+    link_s, camera_s = timeout_s - TIMEOUT_S, pilot.stale_vision_s - PilotSettings().stale_vision_s
+    raised_s = {"link": link_s, "controller": link_s, "camera": camera_s}
+    return {part: STOP_LIMITS_MS[part] + max(0, round(1000 * by_s)) for part, by_s in raised_s.items()}

@@ -12,11 +12,11 @@ from cranepilot.app.hud.facing import cab_from_spreader
 from cranepilot.app.hud.settings import Facing
 from cranepilot.controller.tick import Tick
 from cranepilot.core.arrays import Floats
-from cranepilot.core.container import CORNER_NAMES, aperture_outline_m, hole_centres_m
+from cranepilot.core.container import CORNER_NAMES, HOLE_SPACING_ALONG_M, aperture_outline_m, hole_centres_m
 from cranepilot.core.transforms import apply
 from cranepilot.hal.cameras.frame import Frame
 from cranepilot.hal.messages import Locks
-from cranepilot.vision.lockholes.geometry import POSE_SIZE, HoleGeometry, Z
+from cranepilot.vision.lockholes.geometry import HoleGeometry, Z, aligned_pose
 from cranepilot.vision.lockholes.rim import Rim
 from cranepilot.vision.lockholes.turns import View
 from cranepilot.vision.preprocess import Patch, cut_patch
@@ -91,7 +91,7 @@ class CloseUps:
             self._poses.append((tick.time_s, tick.pose))
         while self._poses and tick.time_s - self._poses[0][0] > _POSE_KEPT_S:
             self._poses.popleft()
-        if (status := tick.inputs.status) and status.message.size_ft in (20, 40, 45):
+        if (status := tick.inputs.status) and status.message.size_ft in HOLE_SPACING_ALONG_M:
             self.size_ft = status.message.size_ft
 
     def _close_up(self, tick: Tick, frame: Frame, corner: int, outline_px: Floats | None) -> CloseUp:
@@ -123,24 +123,16 @@ class CloseUps:
             pose: Floats = before + (after - before) * (index % 1)
             return pose
         status = tick.inputs.status.message if tick.inputs.status else None
-        return _aligned(0.0 if status and (status.landed_pins or status.locks is Locks.LOCKED) else _DEPTHS_M[1])
+        return aligned_pose(0.0 if status and (status.landed_pins or status.locks is Locks.LOCKED) else _DEPTHS_M[1])
 
     def _lay_out(self, size_ft: int) -> tuple[HoleGeometry, list[list[str]]]:
         """With the cameras that see each corner at the most heights."""
         geometry = HoleGeometry(self._rig, size_ft)
-        seen = {
-            name: [corner for depth_m in _WATCHED_AT_M for corner in geometry.rims_in_view_px(_aligned(depth_m), name)]
-            for name in self._rig
-        }
+        poses = [aligned_pose(depth_m) for depth_m in _WATCHED_AT_M]
+        seen = {name: [each for pose in poses for each in geometry.rims_in_view_px(pose, name)] for name in self._rig}
 
         def watchers(corner: int) -> list[str]:
             most = max(1, *(corners.count(corner) for corners in seen.values()))
             return [name for name, corners in seen.items() if corners.count(corner) == most]
 
         return geometry, [watchers(corner) for corner in range(len(CORNER_NAMES))]
-
-
-def _aligned(depth_m: float) -> Floats:
-    pose = np.zeros(POSE_SIZE)
-    pose[Z] = -depth_m
-    return pose

@@ -25,7 +25,7 @@ def drive_live(
     config: Config, skew: bool, place: OneFile, tell: Callable[[str], None], should_stop: Callable[[], bool]
 ) -> tuple[Checklist, SessionFacts]:
     settings, rig, clock = config.settings, roughly(config.rig), WallClock()
-    networks = Networks(settings.models and config.folder / settings.models)
+    networks = Networks(config.models)
     facts = SessionFacts(delays_s={camera.name: camera.delay_s for camera in settings.camera}, skew=skew)
     header = Header(rig, settings.pilot, models=model_hashes(networks), source=facts.model_dump_json())
     session = Session(rig, settings.pilot.crane, skew)

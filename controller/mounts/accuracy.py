@@ -11,7 +11,7 @@ import numpy as np
 from scipy.linalg import block_diag
 
 from cranepilot.core.arrays import Floats
-from cranepilot.vision.lockholes.geometry import POSE_SIZE, SHAPE_SIGMAS, HoleGeometry, Z
+from cranepilot.vision.lockholes.geometry import POSE_SIZE, SHAPE_SIGMAS, HoleGeometry, Z, aligned_pose
 from cranepilot.vision.lockholes.pose import corner_sigmas_m
 from cranepilot.vision.lockholes.turns import View
 from cranepilot.vision.rig import Rig
@@ -34,9 +34,8 @@ class Aligned(NamedTuple):
 
 def aligned(geometry: HoleGeometry, height_m: float) -> Aligned:
     """At this height or, if a camera sees no hole from there, the lowest above it from which all do."""
-    pose = np.zeros(POSE_SIZE)
     while True:
-        pose[Z], height_m = -height_m, _RISE * height_m
+        pose, height_m = aligned_pose(height_m), _RISE * height_m
         views = [(name, corner) for name in geometry.rig for corner in geometry.rims_in_view_px(pose, name)]
         if len({name for name, _ in views}) == len(geometry.rig) or height_m > 2 * HIGH_M:
             break

@@ -16,6 +16,7 @@ from cranepilot.hal.cameras.timing import Timetable
 from cranepilot.hal.clock import Clock
 from cranepilot.hal.flood import FLOOD_PAUSE_S, Allowance, FloodError
 
+ENDED = "the recording has ended"
 _RETRY_S = 0.25
 _LOGIN_RETRY_S = 10.0  # cameras lock an account that fails often
 _MOST_DECODES_PER_S = 65  # the loop takes 20
@@ -79,7 +80,7 @@ class Reader:
             except Exception as error:  # The thread must outlive it. Its text may quote the URL.
                 self._report(f"{self._settings.source}: cannot read it ({type(error).__name__})")
             else:
-                self._report(f"{self._settings.source}: the recording has ended")
+                self._report(f"{self._settings.source}: {ENDED}")
                 return
 
     def _read(self) -> None:

@@ -7,13 +7,13 @@ from functools import cache
 from typing import NamedTuple
 
 from cranepilot.controller.settings import PilotSettings
+from cranepilot.sim.faults.stop import STOP_LIMITS_MS
 from cranepilot.sim.faults.table import FAULTS, Fault
 from cranepilot.sim.move import MoveResult, run_move
 from cranepilot.sim.scenario import BUILT_IN, Scenario
 from cranepilot.sim.sensors import SENSORS, modelled_sensors
 from cranepilot.vision.rig import load_rig
 
-_LIMITS_MS = {"link": 200, "controller": 200, "operator": 200, "camera": 300}
 # These outlast the time-outs and then clear, so that a restart would show.
 _LASTING_S = {"link": 1.0, "controller": 1.0, "camera": 6.0}
 _PHASES_S = (0.0, 0.02, 0.04, 0.06, 0.08)  # scans and ticks come round together every 0.1 s
@@ -73,7 +73,7 @@ def try_cell(name: str, column: str, seed: int = 0, sensor: str = "model") -> Ce
         return Cell(move, "·", True)
     if move.stop_ms is None or part == "spreader":
         return Cell(move, move.outcome, True)
-    return Cell(move, str(move.stop_ms), move.stop_ms <= _LIMITS_MS[part])
+    return Cell(move, str(move.stop_ms), move.stop_ms <= STOP_LIMITS_MS[part])
 
 
 @cache

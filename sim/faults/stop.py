@@ -3,6 +3,9 @@
 from cranepilot.hal.messages import Command, State
 from cranepilot.sim.plc import Io
 
+# By the part that has the fault, at the default time-outs.
+STOP_LIMITS_MS = {"link": 200, "controller": 200, "operator": 200, "camera": 300}
+
 
 class StopWatch:
     def __init__(self) -> None:

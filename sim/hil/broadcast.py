@@ -9,12 +9,11 @@ from multiprocessing.connection import Connection
 from queue import SimpleQueue
 
 import cv2
-import numpy as np
 
 from cranepilot.core.arrays import Image
 from cranepilot.core.errors import InputError
 from cranepilot.hal.cameras.frame import Frame, StillFrame, Window, whole
-from cranepilot.hal.cameras.jpeg import encoded
+from cranepilot.hal.cameras.jpeg import decoded, encoded
 from cranepilot.hal.clock import WallClock
 from cranepilot.sim.cameras import FRAME_S
 from cranepilot.sim.faults.camera import FaultyCamera
@@ -39,9 +38,7 @@ class _Packed:
     size_px: tuple[int, int]
 
     def read(self, window: Window, step: int = 1) -> Image:
-        image = cv2.imdecode(np.frombuffer(self.jpeg, np.uint8), cv2.IMREAD_COLOR)
-        assert image is not None
-        return StillFrame(image).read(window, step)
+        return StillFrame(decoded(self.jpeg)).read(window, step)
 
 
 @dataclass

@@ -19,6 +19,7 @@ from cranepilot.hal.cameras.jpeg import encoded
 from cranepilot.sim.render.studio import RenderedFrame, Studio
 from cranepilot.sim.scene import RIM_M, WEATHERS, Block, Snapshot, Weather, spreader_blocks
 from cranepilot.sim.sight import hides
+from cranepilot.sim.synth.naming import image_name, split_of
 from cranepilot.sim.synth.scenes import draw_snapshot
 from cranepilot.vision.labels.labelme import write_labelme
 from cranepilot.vision.labels.model import Shape
@@ -58,7 +59,7 @@ def _sample(seed: int, index: int, rig: Rig | None) -> tuple[bytes, tuple[int, i
 def _save(
     folder: Path, seed: int, index: int, jpeg: bytes, size_px: tuple[int, int], holes: list[Shape], weather: Weather
 ) -> None:
-    path = folder / ("val" if index % 25 == 24 else "train") / f"{seed}-{index:06d}.jpg"
+    path = folder / split_of(index) / image_name(seed, index)
     with replacing(path) as scratch:
         scratch.write_bytes(jpeg)
     write_labelme(path, size_px, holes, f"rendered by cranepilot, {weather}")

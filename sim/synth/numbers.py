@@ -15,6 +15,7 @@ from cranepilot.core.errors import InputError
 from cranepilot.core.files import read_text, replacing
 from cranepilot.core.processes import in_processes
 from cranepilot.hal.cameras.files import write_image
+from cranepilot.hal.cameras.jpeg import decoded, encoded
 from cranepilot.sim.synth.lettering import (
     BOX_PER_GLYPH,
     Arrangement,
@@ -25,6 +26,7 @@ from cranepilot.sim.synth.lettering import (
     random_number,
     stamp,
 )
+from cranepilot.sim.synth.naming import image_name, split_of
 from cranepilot.vision.boxes import bounds, centre_of, size_of
 from cranepilot.vision.labels.formats import MOST_LABEL_MB
 
@@ -57,11 +59,11 @@ def write_numbers(folder: Path, count: int, seed: int, fonts: Sequence[Path], jo
 
 def _sample(seed: int, fonts: Sequence[Path], index: int) -> tuple[Image, dict[str, object]]:
     random = np.random.default_rng([seed, index])
-    number, name = random_number(random), f"{seed}-{index:06d}.jpg"
+    number, name = random_number(random), image_name(seed, index)
     picture, characters_px = photograph(number, random, fonts)
     return picture, {
         "image": name,
-        "split": "val" if index % 25 == 24 else "train",
+        "split": split_of(index),
         "number": number,
         "invented": True,
         "box_px": bounds(characters_px.reshape(-1, 2)).round(1).tolist(),
@@ -208,8 +210,7 @@ def _compressed(picture: Image, glyph_px: Floats, random: np.random.Generator) -
         return picture
     scale = min(1, random.uniform(6, 10) / np.sqrt(glyph_px.prod()))
     small = cv2.resize(picture, None, fx=scale, fy=scale, interpolation=int(random.choice(_SHRINKERS)))
-    encoded = cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, int(random.integers(50, 90))])[1]
-    return cv2.resize(np.asarray(cv2.imdecode(encoded, cv2.IMREAD_COLOR)), (SIDE_PX, SIDE_PX))
+    return cv2.resize(decoded(encoded(small, int(random.integers(50, 90)))), (SIDE_PX, SIDE_PX))
 
 
 def _blotches(cells: int | np.integer, random: np.random.Generator) -> Image:

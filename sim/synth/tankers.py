@@ -14,6 +14,7 @@ from cranepilot.sim.bay.hookups import draw_hookup
 from cranepilot.sim.bay.scene import SIZE_PX, photograph
 from cranepilot.sim.bay.styles import SEEN, UNSEEN
 from cranepilot.sim.scene import WEATHERS
+from cranepilot.sim.synth.naming import image_name, split_of
 from cranepilot.vision.inspection.hookup import Order
 from cranepilot.vision.labels.labelme import write_labelme
 from cranepilot.vision.labels.model import Shape
@@ -23,7 +24,7 @@ def write_tankers(folder: Path, count: int, seed: int, unseen: bool, jobs: int |
     """Every other one is wrong. `unseen` writes test images, in styles that no other has. Yields how many are done."""
     samples = in_processes(partial(_sample, seed, unseen), range(count), jobs)
     for index, (jpeg, shapes, description, truth) in enumerate(samples):
-        path = folder / ("test" if unseen else "val" if index % 25 == 24 else "train") / f"{seed}-{index:06d}.jpg"
+        path = folder / ("test" if unseen else split_of(index)) / image_name(seed, index)
         with replacing(path) as scratch:
             scratch.write_bytes(jpeg)
         write_labelme(path, SIZE_PX, shapes, description, hookup=truth)

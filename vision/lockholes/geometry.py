@@ -37,6 +37,13 @@ _FRAME = np.zeros((4, 8))
 _FRAME[:3, :3], _FRAME[3, 7] = np.eye(3), 1
 
 
+def aligned_pose(depth_m: float) -> Floats:
+    """Of a standard container, square below the spreader."""
+    pose = np.zeros(POSE_SIZE)
+    pose[Z] = -depth_m
+    return pose
+
+
 @dataclass(frozen=True)
 class Looks:
     """Holes as ideal cameras would see them. A look is three numbers: the ray x/z, y/z, and the log of its size."""

@@ -12,7 +12,7 @@ from cranepilot.core.arrays import Floats
 from cranepilot.core.container import APERTURE_LENGTH_M, hole_centres_m
 from cranepilot.core.transforms import apply
 from cranepilot.hal.cameras.frame import Window
-from cranepilot.vision.lockholes.geometry import POSE_SIZE, HoleGeometry, Z
+from cranepilot.vision.lockholes.geometry import HoleGeometry, aligned_pose
 from cranepilot.vision.lockholes.turns import View
 
 FARTHEST_M = 1.1  # from its twistlock; any further and a hole is nearer to being a neighbour's
@@ -65,8 +65,7 @@ def _zones(
     geometry: HoleGeometry, reach_m: float, least_depth_m: float, seen_from_m: float
 ) -> Iterator[tuple[str, Zone]]:
     """Within `reach_m` of the twistlocks whose holes each camera has in view at a depth of `seen_from_m`."""
-    aligned = np.zeros(POSE_SIZE)
-    aligned[Z] = -seen_from_m
+    aligned = aligned_pose(seen_from_m)
     sides_m = np.array([-1, 0, 1]) * (reach_m + _SURROUND_M)
     space_m = np.array([*itertools.product(sides_m, sides_m, [-least_depth_m, -_DEEPEST_M])])
     for name, camera in geometry.rig.items():
