@@ -1,13 +1,19 @@
-"""The manual's links lead somewhere, and its commands exist."""
+"""The manual's links lead somewhere, its commands exist, and its codes and defaults are the code's."""
 
 import re
 import shlex
 from itertools import takewhile
 from pathlib import Path
 
+import pytest
 import typer
 
 from cranepilot.app.cli.main import cli
+from cranepilot.app.hud.settings import HudSettings
+from cranepilot.controller.events import Event
+from cranepilot.controller.settings import CueSettings
+from cranepilot.hal.cameras.settings import CameraSettings
+from cranepilot.hal.messages import Advice
 
 ROOT = Path(__file__).parents[2]
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("vision/models/*.md")]
@@ -35,6 +41,13 @@ def commands(page):
     blocks = "\n".join(BLOCK.findall(page.read_text(encoding="utf-8")))
     lines = re.findall(r"^ *cranepilot (.*)", blocks, re.MULTILINE) + re.findall(r"`cranepilot\s([^`]*)`", prose(page))
     return [list(takewhile(lambda word: word not in ("|", ">"), shlex.split(line, comments=True))) for line in lines]
+
+
+def first_columns(name, heading):
+    """A table's first two columns, as pairs. One row may hold several, as in `| a, b | 1, 2 |`."""
+    table = prose(ROOT / "docs" / name).split(f"\n{heading}")[1].split("\n\n")[0]
+    rows = [re.sub('[`"]', "", row).split("|")[1:3] for row in table.splitlines()[2:]]
+    return [pair for row in rows for pair in zip(*(cell.strip().split(", ") for cell in row), strict=True)]
 
 
 def unknown_words(words, command):
@@ -72,3 +85,19 @@ def test_every_command_and_option_exists():
     assert unknown_words(["plc", "no-such"], root) == ["no-such"]
     found = [(page.name, words) for page in PAGES for words in commands(page)]
     assert found and [(name, unknown) for name, words in found if (unknown := unknown_words(words, root))] == []
+
+
+@pytest.mark.parametrize(("page", "codes"), [("controller.md", Event), ("cues.md", Advice)])
+def test_the_codes_that_a_plc_gets(page, codes):
+    assert dict(first_columns(page, "| Code |")) == {str(code.value): code.name for code in codes}
+
+
+@pytest.mark.parametrize(
+    ("page", "settings"), [("cameras.md", CameraSettings), ("cues.md", CueSettings), ("hud.md", HudSettings)]
+)
+def test_the_defaults(page, settings):
+    fields = {key: field for key, field in settings.model_fields.items() if not field.is_required()}
+    defaults = {
+        key: str(field.default).lower().removesuffix(".0").replace("()", "none") for key, field in fields.items()
+    }
+    assert {key: value for key, value in first_columns(page, "| Key | Default |") if value} == defaults
