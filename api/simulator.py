@@ -1,6 +1,8 @@
 """One simulated move."""
 
+import threading
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from numbers import Integral
 from pathlib import Path
 from typing import Literal
@@ -8,6 +10,9 @@ from typing import Literal
 from cranepilot.core.errors import InputError
 from cranepilot.sim.campaign.campaign import Campaign
 from cranepilot.sim.move import MoveResult
+
+# Each thread that draws keeps an OpenGL context for good, and a server may start a thread for every call.
+_SIDE_THREAD = ThreadPoolExecutor(1, "cranepilot moves")
 
 
 def run_scenario(
@@ -30,5 +35,11 @@ def run_scenario(
         raise InputError(f"seed is {seed!r}; give a whole number from 0")
     if isinstance(faults, str):
         raise InputError(f"faults is one string; give a list, as in faults=[{faults!r}]")
+    for name, code in (("controller", controller), ("plc", plc or "")):
+        if not isinstance(code, str):
+            raise InputError(f"{name} is {code!r}; give its name as text, such as 'my_module:MyClass'")
     rig, folder = None if rig is None else str(rig), None if models is None else Path(models)
-    return Campaign(str(scenario), wind_mps, rig, sensor, folder, controller, plc, faults=faults).run(int(seed))
+    campaign = Campaign(str(scenario), wind_mps, rig, sensor, folder, controller, plc, faults=faults)
+    if threading.current_thread() is threading.main_thread():
+        return campaign.run(int(seed))
+    return _SIDE_THREAD.submit(campaign.run, int(seed)).result()

@@ -1,9 +1,7 @@
 """What a campaign runs. It holds only names and numbers, so that any process can run any of its moves."""
 
 import shlex
-import sys
 from collections.abc import Sequence
-from contextlib import redirect_stdout
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -67,23 +65,20 @@ class Campaign:
             raise InputError(
                 f"--plc {self.plc}: the scenario's driver works a PLC of its own; leave out one of the two"
             )
-        with redirect_stdout(sys.stderr):
-            self._make_planner()(self.scenario.pilot.crane)
-            self._make_plc()
+        self._make_planner()(self.scenario.pilot.crane)
+        self._make_plc()
 
     def run(self, seed: int, recorder: "Recorder | None" = None) -> MoveResult:
         try:
-            # What a user's code prints must not land among the JSON rows.
-            with redirect_stdout(sys.stderr):
-                return run_move(
-                    self.scenario.for_seed(seed),
-                    seed,
-                    SENSORS[self.sensor],
-                    networks=self._networks(),
-                    make_plc=self._make_plc,
-                    make_planner=self._make_planner(),
-                    recorder=recorder,
-                )
+            return run_move(
+                self.scenario.for_seed(seed),
+                seed,
+                SENSORS[self.sensor],
+                networks=self._networks(),
+                make_plc=self._make_plc,
+                make_planner=self._make_planner(),
+                recorder=recorder,
+            )
         except InputError as error:
             raise InputError(f"{error}. To repeat it: {self.command(seed)}") from error
         except Exception as error:  # a defect of ours, whose traceback would not say which of many moves hit it

@@ -4,6 +4,7 @@ import importlib
 import sys
 import traceback
 from collections.abc import Callable, Sequence
+from contextlib import redirect_stdout
 from dataclasses import dataclass, replace
 from pathlib import Path
 from pkgutil import resolve_name
@@ -35,7 +36,8 @@ class UserCode:
 
     def call(self, function: Callable[..., Any], *arguments: object) -> Any:
         try:
-            return function(*arguments)
+            with redirect_stdout(sys.stderr):  # what it prints must not land among the JSON rows
+                return function(*arguments)
         except (Exception, SystemExit) as error:  # their code may raise anything
             frames = traceback.extract_tb(error.__traceback__)
             module = sys.modules.get(self.name.partition(":")[0])

@@ -1,8 +1,9 @@
 """OpenGL on Mesa's software EGL, and the pinhole that everything is drawn through."""
 
 import os
-from functools import cache
-from typing import Any, NamedTuple
+import threading
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar
 
 import moderngl
 import numpy as np
@@ -12,6 +13,7 @@ from cranepilot.core.errors import InputError
 from cranepilot.core.transforms import invert
 
 _NEAR_M, _FAR_M = 0.05, 200.0
+Made = TypeVar("Made")
 
 
 class View(NamedTuple):
@@ -35,7 +37,20 @@ class View(NamedTuple):
         return matrix
 
 
-@cache
+def once_per_thread(make: Callable[[], Made]) -> Callable[[], Made]:
+    """A context, and all that is in it, works only on the thread that made it."""
+    own = threading.local()
+
+    def made() -> Made:
+        if not hasattr(own, "value"):
+            own.value = make()
+        value: Made = own.value
+        return value
+
+    return made
+
+
+@once_per_thread
 def shared_context() -> moderngl.Context:
     # Windows are tiny, so handing them to Mesa's own threads takes longer than drawing them.
     os.environ.setdefault("LP_NUM_THREADS", "0")

@@ -15,7 +15,7 @@ from cranepilot.core.container import (
 )
 from cranepilot.sim.markings import roof_sheet
 from cranepilot.sim.render import meshes
-from cranepilot.sim.render.context import View, shared_context, texture
+from cranepilot.sim.render.context import View, once_per_thread, shared_context, texture
 from cranepilot.sim.render.lighting import Lighting
 from cranepilot.sim.render.materials import DECAL_SHEETS, Material, decal_texture, noise_texture
 from cranepilot.sim.render.stage import Part, Stage
@@ -35,7 +35,7 @@ _CONSTANTS = {
 
 
 class Renderer:
-    """One per process: see `shared_renderer`."""
+    """One per thread: see `shared_renderer`."""
 
     def __init__(self) -> None:
         self._gl = shared_context()
@@ -117,6 +117,6 @@ class Renderer:
         return self._canvases[size, samples]
 
 
-@cache
+@once_per_thread
 def shared_renderer() -> Renderer:
     return Renderer()
