@@ -2,16 +2,17 @@
 
 import math
 import time
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import ExitStack
 from pathlib import Path
-from typing import Any, Generic, Literal, TypeVar, overload
+from typing import Any, Generic, Literal, Self, TypeVar, overload
+
+from pydantic import RootModel
 
 from cranepilot.app.commissioning import read_link
 from cranepilot.core.errors import InputError
+from cranepilot.core.settings import validate
 from cranepilot.hal.codec import Receiver, Sender
 from cranepilot.hal.links import settings as links
-from cranepilot.hal.links.live import LiveLink
 from cranepilot.hal.messages import Command, Status
 
 Ours = TypeVar("Ours", Command, Status)
@@ -22,16 +23,32 @@ Config = links.LinkSettings | str | Path
 class Link(Generic[Ours, Theirs]):
     """Nothing here blocks, and nothing is sent again: a program that stops calling `send` falls silent."""
 
-    def __init__(self, wire: LiveLink, ours: type[Ours], theirs: type[Theirs], timeout_s: float) -> None:
-        self._wire = wire
+    def __init__(self, settings: links.LinkSettings, side: links.Side, ours: type[Ours], theirs: type[Theirs]) -> None:
         self._ours: type[Ours] = ours
+        self._checked: type[RootModel[Ours]] = RootModel[ours]  # type: ignore[valid-type]
         self._sender: Sender[Ours] = Sender(ours)
-        self._receiver: Receiver[Theirs] = Receiver(theirs, timeout_s)
+        self._receiver: Receiver[Theirs] = Receiver(theirs, settings.timeout_s)
+        self._opened, self._is_closed = ExitStack(), False
+        self._wire = self._opened.enter_context(links.open_link(settings, side))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """The last cycle, which may be a stop, goes out first."""
+        self._is_closed = True
+        self._opened.close()
 
     def send(self, message: Ours) -> None:
         """One cycle, as it is: the pilot's safety gate does not see it."""
+        if self._is_closed:
+            raise InputError("the link is closed; send inside its `with` block, or open it again")
         if not isinstance(message, self._ours):
             raise InputError(f"this end sends a {self._ours.__name__}, not a {type(message).__name__}; check `side`")
+        message = validate(self._checked, vars(message), self._ours.__name__).root
         if wild := [name for name, value in vars(message).items() if not math.isfinite(value)]:
             raise InputError(f"{wild[0]} is {getattr(message, wild[0])}; give a finite number")
         self._wire.send(self._sender.pack(message, time.monotonic()))
@@ -48,21 +65,17 @@ class Link(Generic[Ours, Theirs]):
 
 
 @overload
-def open_link(config: Config, side: Literal["pilot"]) -> AbstractContextManager[Link[Command, Status]]: ...
+def open_link(config: Config, side: Literal["pilot"]) -> Link[Command, Status]: ...
 @overload
-def open_link(config: Config, side: Literal["plc"]) -> AbstractContextManager[Link[Status, Command]]: ...
-def open_link(config: Config, side: links.Side) -> AbstractContextManager[Link[Any, Any]]:
+def open_link(config: Config, side: Literal["plc"]) -> Link[Status, Command]: ...
+def open_link(config: Config, side: links.Side) -> Link[Any, Any]:
     """Stand at one end of the link that `config` describes: a TOML file with a [link] table, or `LinkSettings`.
 
     Raises InputError if it cannot be opened. After that, a lost adapter or connection is silence, and is tried again.
     """
     if side not in ("pilot", "plc"):
         raise InputError(f'side is {side!r}; give "pilot" or "plc"')
-    return _opened(config if isinstance(config, links.LinkSettings) else read_link(Path(config)), side)
-
-
-@contextmanager
-def _opened(settings: links.LinkSettings, side: links.Side) -> Iterator[Link[Any, Any]]:
-    with links.open_link(settings, side) as wire:
-        timeout_s = settings.timeout_s
-        yield Link(wire, Command, Status, timeout_s) if side == "pilot" else Link(wire, Status, Command, timeout_s)
+    if not isinstance(config, links.LinkSettings | str | Path):
+        raise InputError("config: give a TOML file's path, or api.LinkSettings(kind=...)")
+    settings = config if isinstance(config, links.LinkSettings) else read_link(Path(config))
+    return Link(settings, side, Command, Status) if side == "pilot" else Link(settings, side, Status, Command)

@@ -7,9 +7,11 @@ from typing import TYPE_CHECKING
 
 import cv2
 import numpy as np
+from PIL import Image as Pillow
 
 from cranepilot.core.arrays import Image
 from cranepilot.core.errors import InputError
+from cranepilot.hal.cameras.depth import eight_bit
 from cranepilot.hal.cameras.files import MOST_MEGAPIXELS, read_image
 from cranepilot.hal.cameras.frame import StillFrame
 
@@ -25,11 +27,10 @@ def pixels_of(picture: Picture, name: str) -> Image:
     if isinstance(picture, str | PathLike):
         return read_image(Path(picture))
     if not isinstance(picture, np.ndarray):
-        cure = "cv2.imread gives that for an unreadable file" if picture is None else "give a path or a numpy array"
-        raise InputError(f"{name}: it is a {type(picture).__name__}; {cure}")
+        raise InputError(f"{name}: {_not_an_array(picture)}")
     if not picture.size:
         raise InputError(f"{name}: the array is empty, with shape {picture.shape}; check how it was cropped")
-    if picture.dtype != np.uint8:
+    if picture.dtype not in (np.uint8, np.uint16):  # floats may have been normalised for some network
         raise InputError(f"{name}: the array holds {picture.dtype}; scale it to 0 to 255, and convert it to uint8")
     channels = picture.shape[2] if picture.ndim == 3 else 1
     if picture.ndim not in (2, 3) or channels not in (1, 3, 4):
@@ -38,7 +39,16 @@ def pixels_of(picture: Picture, name: str) -> Image:
     if picture.size > channels * MOST_MEGAPIXELS * 1e6:
         raise InputError(f"{name}: larger than the limit of {MOST_MEGAPIXELS} megapixels; scale it down")
     pixels = np.ascontiguousarray(picture)
-    return pixels if channels == 3 else cv2.cvtColor(pixels, _TO_BGR[channels])
+    pixels = pixels if channels == 3 else cv2.cvtColor(pixels, _TO_BGR[channels])
+    return pixels if pixels.dtype == np.uint8 else eight_bit(pixels)
+
+
+def _not_an_array(picture: object) -> str:
+    if picture is None:
+        return "it is None; cv2.imread gives that for an unreadable file"
+    if isinstance(picture, Pillow.Image):
+        return 'it is a Pillow image; give numpy.asarray(image.convert("RGB"))[..., ::-1]'
+    return f"its type is {type(picture).__name__}; give a path or a numpy array"
 
 
 def read_frames(rig: "Rig", images: Mapping[str, Picture]) -> list[StillFrame]:

@@ -4,12 +4,14 @@ import re
 import shutil
 import subprocess
 import sys
-from dataclasses import asdict
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import cv2
 import numpy as np
 import pytest
+from PIL import Image
 
 from cranepilot import api
 from cranepilot.app.wiring import load_networks
@@ -57,6 +59,7 @@ def test_other_layouts_of_one_picture_give_the_same_holes(corner_views):
     image.flags.writeable = False
     for other in (image, image[..., ::-1].copy()[..., ::-1], cv2.cvtColor(image, cv2.COLOR_BGR2BGRA)):
         assert api.locate(other) == holes
+    assert api.locate(image * np.uint16(257)) == api.locate((image * (4095 / 255)).round().astype(np.uint16)) == holes
     assert api.locate(grey) == api.locate(grey[..., None]) == api.locate(cv2.merge([grey] * 3)) != []
     assert api.locate(BLANK[:1, :1]) == api.locate(BLANK[:1, :1], crop=True) == []
 
@@ -65,7 +68,8 @@ def test_other_layouts_of_one_picture_give_the_same_holes(corner_views):
     ("image", "words"),
     [
         (None, "cv2.imread"),
-        ([[0]], "a list; give a path or a numpy array"),
+        ([[0]], "list; give a path or a numpy array"),
+        (Image.new("RGB", (8, 8)), "Pillow image; give numpy"),
         (BLANK[:0], "empty"),
         (BLANK[:9] / 255, "holds float64"),
         (BLANK.transpose(2, 0, 1), r"shape \(3, 720, 1280\)"),
@@ -103,7 +107,13 @@ def test_no_container_is_an_answer_with_no_numbers():
 
 @pytest.mark.parametrize(
     ("options", "words"),
-    [({"seed": -1}, "seed"), ({"faults": "link-cut"}, "a list"), ({"wind_mps": 99}, "wind"), ({"rig": "x"}, "corners")],
+    [
+        ({"seed": -1}, "seed"),
+        ({"faults": "link-cut"}, "a list"),
+        ({"wind_mps": 99}, "wind"),
+        ({"rig": "x"}, "corners"),
+        ({"controller": object}, "its name as text"),
+    ],
 )
 def test_a_wrong_option_of_a_move_is_one_clear_error(options, words):
     with pytest.raises(api.InputError, match=words):
@@ -114,9 +124,18 @@ def test_a_link_alone_hears_nothing_and_refuses_what_it_cannot_send(tmp_path):
     (config := tmp_path / "link.toml").write_text(f'[link]\nkind = "modbus"\ntcp_port = {free_port()}')
     with api.open_link(config, "pilot") as link:
         assert link.receive() is None and "PLC" in link.problem
-        for message, words in ((api.Status(), "sends a Command"), (api.Command(hoist_mps=-math.inf), "hoist_mps")):
+        link.send(api.Command(drive=np.True_, hoist_mps=np.float32(0)))
+        for message, words in (
+            (api.Status(), "sends a Command"),
+            (api.Command(hoist_mps=-math.inf), "hoist_mps"),
+            (api.Command(lock=0.6), "lock"),
+            (api.Command(state=99), "state"),
+        ):
             with pytest.raises(api.InputError, match=words):
                 link.send(message)
+    with pytest.raises(api.InputError, match="closed"):
+        link.send(api.Command())
+    api.open_link(config, "pilot").close()  # so the port was free again
     with pytest.raises(api.InputError, match="side"):
         api.open_link(config, "crane")
 
@@ -127,3 +146,18 @@ def test_networks_stay_loaded_until_they_are_trained_anew(tmp_path):
     assert load_networks(str(tmp_path)) is before
     (tmp_path / "rim.onnx").touch()
     assert load_networks(tmp_path) is not before
+
+
+def test_threads_get_the_same_answers_and_keep_their_standard_output(corner_views, tmp_path):
+    (brief := tmp_path / "brief.toml").write_text("time_limit_s = 0.6")
+    files, output = corner_views[1], sys.stdout
+    calls = [
+        lambda: replace(api.run_scenario(brief), wall_s=0),
+        lambda: api.align(files, rig="corners", size_ft=40),
+        lambda: api.locate(files["front_left"]),
+    ]
+    answers = [call() for call in calls]
+    assert "align" in answers[0].states  # so its cameras saw the holes
+    with ThreadPoolExecutor(3) as pool:
+        coming = [pool.submit(call) for call in calls]
+        assert [(future.result(), sys.stdout) for future in coming[::-1]] == [(one, output) for one in answers[::-1]]
