@@ -25,9 +25,13 @@ def door(number=None, x_px=40):
     return (np.array([40, 50, 140]) + paint[..., None] * np.array([0.8, 0.75, 0.4])).astype(np.uint8)
 
 
-def film(path, pictures, **options):
+def film(path, pictures, sound_s=0, **options):
     with av.open(path, "w", options=options) as video:
         stream = video.add_stream("mpeg4", rate=10, width=400, height=240, bit_rate=2_000_000)
+        if sound_s:
+            sound, silence = video.add_stream("mp2", rate=16000), np.zeros((1, 16000 * sound_s), np.int16)
+            (samples := av.AudioFrame.from_ndarray(silence, layout="mono")).sample_rate = 16000
+            video.mux(sound.encode(samples))
         for picture in pictures:
             video.mux(stream.encode(av.VideoFrame.from_ndarray(picture, format="bgr24")))
         video.mux(stream.encode())
@@ -93,7 +97,10 @@ def test_a_picture_without_a_finding_is_not_called_sound(cranepilot, tmp_path):
     assert (tmp_path / "a.html").read_text().count("damage is not ruled out") == 2
 
 
-@pytest.mark.parametrize(("name", "options"), [("cut.mp4", {"movflags": "faststart"}), ("cut.mkv", {})])
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [("cut.mp4", {"movflags": "faststart"}), ("cut.mkv", {}), ("sound.mkv", {"sound_s": 6}), ("cut.avi", {})],
+)
 def test_a_cut_video_gives_its_frames_and_then_an_error(tmp_path, name, options):
     noise = np.random.default_rng(0).integers(256, size=(40, 240, 400, 3), dtype=np.uint8)
     film(path := tmp_path / name, noise, **options)
@@ -103,6 +110,14 @@ def test_a_cut_video_gives_its_frames_and_then_an_error(tmp_path, name, options)
     assert next(frames)[0] == 0
     with pytest.raises(InputError, match="breaks off"):
         list(frames)
+
+
+@pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.avi"])
+def test_a_videos_metadata_may_be_in_any_encoding(tmp_path, name):
+    film(path := tmp_path / name, [door()])
+    assert b"Lavf" in path.read_bytes()
+    path.write_bytes(path.read_bytes().replace(b"Lavf", "码头".encode("gbk")))
+    assert len(list(video_frames(path, 1))) == 1
 
 
 @pytest.mark.parametrize("content", ["", "not a video", "ffconcat version 1.0\nfile other.mp4\n"])

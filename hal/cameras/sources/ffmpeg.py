@@ -24,6 +24,8 @@ from cranepilot.hal.cameras.sources.source import (
 )
 from cranepilot.hal.clock import Clock
 
+_NO_SENSE = "no answer that makes sense; check the address"
+
 
 @contextmanager
 def open_video(location: str, options: dict[str, str], timeout_s: float | None = None) -> Iterator[InputContainer]:
@@ -46,7 +48,7 @@ def open_video(location: str, options: dict[str, str], timeout_s: float | None =
         raise SourceError(NO_ANSWER) from None
     except av.InvalidDataError:
         # The RTSP client reports a time-out in its greeting as this too.
-        raise SourceError("no answer that makes sense; check the address" if timeout_s else "unknown format") from None
+        raise SourceError(_NO_SENSE if timeout_s else "it is cut short, damaged or in an unknown format") from None
     except EOFError:
         raise SourceError(STREAM_ENDED) from None
     except av.FFmpegError as error:
