@@ -170,3 +170,12 @@ def test_numbers_as_text_and_spaces_round_a_class_change_nothing(tmp_path):
     save(tmp_path, "all.json", json.dumps(COCO | {"annotations": [as_text]}).replace('"hole"', '" Hole "'))
     (hole,) = read_labelled(tmp_path, "hole")[0].shapes
     assert (hole.label, hole.difficult, hole.box_px.tolist()) == ("hole", False, [19.5, 9.5, 59.5, 29.5])
+
+
+def test_a_class_typed_another_way_is_kept_and_a_misspelt_one_is_named(tmp_path):
+    for stem, name in zip("abc", ["lockhole", "\uff2c\uff4f\uff43\uff4bhole", "lokhole"], strict=True):
+        save(tmp_path, f"{stem}.png")
+        save(tmp_path, f"{stem}.xml", VOC.format(name), encoding="utf-8")
+    told = []
+    assert [len(image.shapes) for image in read_labelled(tmp_path, tell=told.append)] == [1, 1, 0]
+    assert told[0].endswith("lockholes are 'lockhole', and not 'lokhole'")

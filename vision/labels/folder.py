@@ -24,7 +24,8 @@ def read_labelled(
     finder = LabelFinder(folder)
     if not (found := list(finder.read(job))):
         raise InputError(f"{folder}: no labelled images; expected Pascal VOC, YOLO, COCO or LabelMe files, or masks")
-    classes = _classes({name_key(shape.label) for image in found for shape in image.shapes}, label, folder, job)
+    present = {name_key(shape.label) for image in found for shape in image.shapes}
+    classes = _classes(present, label, folder, job)
     found = [replace(image, shapes=_kept(image.shapes, classes, job)) for image in found]
     # Where an image has both boxes and outlines, the outlines say more.
     found.sort(key=lambda image: min((_KIND_RANKS[shape.kind] for shape in image.shapes), default=-1))
@@ -39,7 +40,8 @@ def read_labelled(
         counts = ", ".join(f"{splits.count(split)} {split}" for split in ("train", "val", "test"))
         left_out = f"; {unlabelled} without a label left out" if unlabelled else ""
         names = (", " if len(classes) > 3 else " and ").join(map(repr, sorted(classes))) or "absent"
-        tell(f"{folder}: {counts} images{left_out}; {_SOUGHT[job]} are {names}")
+        others = ", ".join(map(repr, sorted(present - classes)))  # among which a misspelt name would hide
+        tell(f"{folder}: {counts} images{left_out}; {_SOUGHT[job]} are {names}" + f", and not {others}" * bool(others))
     return images
 
 

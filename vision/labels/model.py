@@ -18,8 +18,8 @@ _FURTHEST_PX = 1e6
 
 
 def name_key(name: str) -> str:
-    """Of a file or a class. Windows takes either case, and macOS stores an accent apart from its letter."""
-    return unicodedata.normalize("NFC", name).strip().casefold()
+    """Of a file or a class. Windows takes either case, macOS stores accents apart, and an IME types wide letters."""
+    return unicodedata.normalize("NFKC", name).strip().casefold()
 
 
 @dataclass(frozen=True, eq=False)
