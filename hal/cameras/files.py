@@ -2,10 +2,11 @@
 
 import io
 import os
+import re
 import struct
 import warnings
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import cv2
@@ -30,6 +31,7 @@ _MOST_MB = 400
 _STRIP_PX = 20_000
 _DARK = 64  # the high byte of 14 bits
 _ON_ITS_SIDE = (5, 6, 7, 8)
+_MALFORMED = ValueError, SyntaxError, TypeError, LookupError, AttributeError, OverflowError, struct.error
 
 # Its remarks on odd metadata are no fault of the picture's. Catching them at each file would not be safe in threads.
 warnings.filterwarnings("ignore", module=r"PIL\.")
@@ -40,8 +42,8 @@ def read_image(path: Path, grey: bool = False) -> Image:
     with _opened(path) as (picture, content):
         if grey:
             picture.draft("L", None)  # a JPEG's colours are then not decoded
-        is_deep = ";16" in str(getattr(picture, "tile", [])[:1])
-        ImageOps.exif_transpose(picture, in_place=True)
+        is_deep = re.search(";16|'RGB', 65535", str(getattr(picture, "tile", [])[:1]))
+        _turn_upright(picture)
         if picture.mode[0] in "IF":  # Pillow would clip these, not scale them
             pixels = eight_bit(np.asarray(picture))
         elif is_deep and np.asarray(picture.convert("RGB")).max() < _DARK:  # it keeps only a colour's high byte
@@ -53,6 +55,12 @@ def read_image(path: Path, grey: bool = False) -> Image:
     if pixels.ndim == 2:
         return pixels if grey else cv2.cvtColor(pixels, cv2.COLOR_GRAY2BGR)
     return cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY if grey else cv2.COLOR_RGB2BGR)
+
+
+def _turn_upright(picture: Pillow.Image) -> None:
+    picture.load()
+    with suppress(*_MALFORMED):  # once it has turned the pixels, Pillow writes the EXIF anew, and fails on an odd tag
+        ImageOps.exif_transpose(picture, in_place=True)
 
 
 def _as_bgr(picture: Pillow.Image) -> Image:
@@ -67,7 +75,7 @@ def _as_bgr(picture: Pillow.Image) -> Image:
 def read_values(path: Path) -> Image:
     """A mask's own numbers: grey levels, palette indices, or colours as 0xRRGGBB."""
     with _opened(path) as (picture, _):
-        ImageOps.exif_transpose(picture, in_place=True)
+        _turn_upright(picture)
         if len(picture.getbands()) == 1 and picture.mode != "1":
             return np.asarray(picture)
         colours = np.asarray(picture.convert("RGB"), np.int32)
@@ -78,9 +86,11 @@ def read_values(path: Path) -> Image:
 def image_size_px(path: Path) -> tuple[int, int]:
     """Width and height when upright."""
     with _opened(path) as (picture, _):
-        # Pillow has turned a TIFF's size already.
-        turn = picture.format != "TIFF" and picture.getexif().get(ExifTags.Base.Orientation) in _ON_ITS_SIDE
-        return (picture.height, picture.width) if turn else picture.size
+        with suppress(*_MALFORMED):
+            # Pillow has turned a TIFF's size already.
+            if picture.format != "TIFF" and picture.getexif().get(ExifTags.Base.Orientation) in _ON_ITS_SIDE:
+                return picture.height, picture.width
+        return picture.size
 
 
 @contextmanager
@@ -99,7 +109,7 @@ def _opened(path: Path) -> Iterator[tuple[Pillow.Image, bytes]]:
         raise InputError(f"{path}: larger than the limit of {MOST_MEGAPIXELS} megapixels; scale it down") from error
     except UnidentifiedImageError as error:
         raise InputError(f"{path}: not an image; give a JPEG, PNG, WebP, BMP, TIFF or PNM file") from error
-    except (OSError, ValueError, SyntaxError, TypeError, OverflowError, struct.error, cv2.error) as error:
+    except (OSError, cv2.error, *_MALFORMED) as error:
         raise InputError(f"{path}: the image is damaged ({' '.join(str(error).split())}); copy it again") from error
 
 
@@ -160,6 +170,7 @@ def pictures_among(files: Sequence[Path], suffixes: Collection[str] = IMAGE_SUFF
         file
         for file, ending in zip(files, endings, strict=True)
         if ending in suffixes or (ending in others and file.with_suffix("") not in copies)
+        if not file.name.endswith(".overlay.jpg")  # ours, from an earlier run
     ]
 
 

@@ -9,6 +9,7 @@ import pytest
 from cranepilot.hal.cameras.files import write_image
 from cranepilot.sim.synth.boards import BoardStudio
 from cranepilot.sim.synth.lockholes import write_sample
+from cranepilot.sim.synth.tankers import write_tankers
 from cranepilot.vision.calibration.board import parse_board
 from cranepilot.vision.lens import Lens
 
@@ -20,7 +21,7 @@ def recording():
 
 @pytest.fixture(scope="session")
 def samples(tmp_path_factory, recording):
-    """Labelled tiles, a bare photograph, views of a board and a recording."""
+    """Labelled tiles, a bare photograph, views of a board, two tankers and a recording."""
     folder = tmp_path_factory.mktemp("samples")
     for index in range(7):
         write_sample(folder / "tiles", 7, index, None)
@@ -30,6 +31,7 @@ def samples(tmp_path_factory, recording):
     studio = BoardStudio(parse_board("9x6", 25), lens, seed=0)
     for index, pose in zip(range(10), studio.poses(), strict=False):
         write_image(folder / "boards" / f"{index}.png", studio.photograph(pose))
+    list(write_tankers(folder / "tankers", 2, 0, False, 1))
     shutil.copy(recording, folder / "move.mcap")
     return folder
 

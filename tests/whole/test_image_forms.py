@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import struct
 from pathlib import Path
 
 import av
@@ -61,6 +62,12 @@ def deep_and_turned(path, bgr):
     path.write_bytes(cv2.imencodeWithMetadata(".png", levels, [cv2.IMAGE_METADATA_EXIF], [exif])[1])
 
 
+def turned_with_an_odd_tag(path, bgr):
+    """Its resolution is text, as some cameras write it."""
+    tags = struct.pack("<HHIIHHI4s", 0x0112, 3, 1, 6, 0x011A, 2, 3, b"72")
+    Image.fromarray(np.rot90(bgr[..., ::-1])).save(path, exif=b"II*\0\x08\0\0\0\x02\0" + tags + bytes(4))
+
+
 COLOUR_FORMS = {
     "吊具 é.BMP": pillow("RGB"),
     "alpha.PNG": pillow("RGBA"),
@@ -68,7 +75,10 @@ COLOUR_FORMS = {
     "16 bits.png": deep(65535),
     "12 bits.png": deep(4095),
     "10 bits.tiff": deep(1023),
+    "12 bits.ppm": deep(4095),
     "float.tif": deep(1, np.float32),
+    "odd tag.png": turned_with_an_odd_tag,
+    "broken exif.png": lambda path, bgr: Image.fromarray(bgr[..., ::-1]).save(path, exif=b"not a TIFF header"),
     "12 bits, turned.png": deep_and_turned,
     "turned.tif": pillow("RGB", 6),
     "turned.webp": pillow("RGB", 8, lossless=True, method=0),
@@ -133,13 +143,13 @@ def both(tmp_path, monkeypatch):
                     (folder := tmp_path / side / place).mkdir(parents=True, exist_ok=True)
                     save(folder / f"{index} 图é{ending}", as_grey(picture))
 
-        def rows(self, *words):
+        def rows(self, *words, status=0):
             answers = []
             for side in ("plain", "odd"):
                 monkeypatch.chdir(tmp_path / side)
                 given = words[0]() if callable(words[0]) else words
                 done = CliRunner().invoke(cli, [*map(str, given), "--json"], catch_exceptions=False)
-                assert done.exit_code == 0, done.output
+                assert done.exit_code == status, done.output
                 answers.append([json.loads(line) | {"image": None} for line in done.stdout.splitlines()])
             assert answers[0] == answers[1]
             return answers[0]
@@ -174,6 +184,11 @@ def test_inspect(both):
     assert all(row["damage"] for row in both.rows("inspect", "damage", ".", "--min-score", 0.001))
 
 
+def test_tanker_check(both, samples):
+    both.save(map(read_image, list_images([samples / "tankers"]) * 2))
+    assert all(row["labels"] for row in both.rows("tanker", "check", ".", status=1))
+
+
 def test_calibrate(both, samples):
     both.save(map(read_image, list_images([samples / "boards"])))
     words = "--board", "9x6", "--square-mm", 25, "--model", "plumb-bob", "--out", "lente ñ.yaml"
@@ -182,7 +197,7 @@ def test_calibrate(both, samples):
 
 def test_pictures_that_cannot_be_read_are_named_unless_a_converted_copy_is_there(cranepilot, tmp_path):
     (folder := tmp_path / "photos").mkdir()
-    for name in ("a.HEIC", "b.heic", "c.h265", "d.dng", "notes.txt", "Thumbs.db"):
+    for name in ("a.HEIC", "b.heic", "c.h265", "d.dng", "notes.txt", "Thumbs.db", "b.png.overlay.jpg"):
         (folder / name).write_bytes(b"\0\0\0\x18ftypheic")
     with pytest.raises(InputError, match=r"no images in this folder, and a\.HEIC cannot be read"):
         list_images([folder])
@@ -206,8 +221,9 @@ def test_pictures_that_cannot_be_read_are_named_unless_a_converted_copy_is_there
 
 @pytest.mark.parametrize(("name", "kind", "codec"), [("a.H265", "hevc", "libx265"), ("a.flv", "flv", "flv")])
 def test_a_recorders_video_is_read(name, kind, codec, tmp_path):
+    quiet = {"x265-params": "log-level=none"} if kind == "hevc" else {}
     with av.open(tmp_path / name, "w", kind) as video:
-        stream = video.add_stream(codec, rate=25, width=64, height=64, options={"x265-params": "log-level=none"})
+        stream = video.add_stream(codec, rate=25, width=64, height=64, options=quiet)
         for _ in range(3):
             video.mux(stream.encode(av.VideoFrame.from_ndarray(np.full((64, 64, 3), 90, np.uint8), format="bgr24")))
         video.mux(stream.encode())
