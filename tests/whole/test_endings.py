@@ -25,6 +25,7 @@ WRITERS = [
     "init out",
     "inspect number photos --csv out/a.csv --report out/a.html",
     "locate photos --overlay out",
+    "plan --height-m 1 --out out/plan.png",
     "plc export --out out",
     "prelabel photos",
     "replay move.mcap --csv out/a.csv",
@@ -33,6 +34,7 @@ WRITERS = [
     "synth --count 1 --jobs 1 --out out",
     "synth --numbers --count 1 --jobs 1 --out out",
     "synth --tankers --count 1 --jobs 1 --out out",
+    "tanker check tankers --overlay out",
     "train tiles --network rim --preset tiny --steps 1 --threads 1 --out out",
 ]
 

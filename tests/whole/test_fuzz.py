@@ -1,6 +1,7 @@
 """Spoilt input gives a result, an InputError or a dropped frame. CRANEPILOT_FUZZ sets the examples for each parser.
 
-tests/hal/links/test_noise.py and tests/hal/test_codec.py send noise through the links as well.
+tests/hal/links/test_noise.py and tests/hal/test_codec.py send noise through the links as well, and
+tests/app/depot/test_wire.py through the depot's datagrams.
 """
 
 import io
@@ -18,6 +19,7 @@ from functools import reduce
 from operator import getitem
 from pathlib import Path
 
+import av
 import cv2
 import numpy as np
 import pytest
@@ -28,14 +30,19 @@ from PIL import Image
 from pymodbus.framer import FramerRTU, FramerSocket
 from starlette.requests import HTTPConnection
 from stdnum import iso6346
+from typer.testing import CliRunner
 
+from cranepilot.app.cli.main import cli
 from cranepilot.app.config import CraneFile, read_config
+from cranepilot.app.depot.settings import BayFile, read_bay
 from cranepilot.app.hud.access import Access
 from cranepilot.app.hud.messages import read_messages
 from cranepilot.app.hud.playback import ReplayPage
 from cranepilot.app.hud.settings import HudSettings
 from cranepilot.app.hud.simulation import SimulationPage
 from cranepilot.app.replaying import summary
+from cranepilot.app.survey.inputs import video_frames
+from cranepilot.app.training import Order, _varied
 from cranepilot.controller.recording.reader import Recording
 from cranepilot.core.errors import InputError
 from cranepilot.core.settings import read_toml, validate
@@ -61,6 +68,7 @@ from cranepilot.vision.calibration.board import parse_board
 from cranepilot.vision.inspection.code import ALPHABET, decode
 from cranepilot.vision.labels.folder import read_labelled
 from cranepilot.vision.lens_file import read_lens
+from cranepilot.vision.presets import PRESETS
 from cranepilot.vision.rig import BUILT_IN_RIGS, lens_paths, load_rig
 
 # A warning would be printed beside the one message. Pillow's are silenced by a filter that pytest undoes.
@@ -139,6 +147,15 @@ def saved(kind, mode="RGB", **options):
     return file.getvalue()
 
 
+def filmed(kind):
+    with av.open(file := io.BytesIO(), "w", kind, options={"fflags": "bitexact"}) as video:
+        stream = video.add_stream("mpeg4", rate=25, width=16, height=16)
+        for _ in range(3):
+            video.mux(stream.encode(av.VideoFrame.from_ndarray(np.zeros((16, 16, 3), np.uint8), format="bgr24")))
+        video.mux(stream.encode())
+    return file.getvalue()
+
+
 def opencv_lens(suffix):
     storage = cv2.FileStorage(suffix, cv2.FILE_STORAGE_WRITE | cv2.FILE_STORAGE_MEMORY)
     matrix = np.array([[500.0, 0, 320], [0, 500, 240], [0, 0, 1]])
@@ -186,12 +203,17 @@ LENS = lens_paths("diagonal")["front_left"]
 RIG = tomllib.loads(BUILT_IN_RIGS["diagonal"].read_text().replace(LENS.name, str(LENS)))
 CRANE = read_toml(CraneFile, Path(__file__).parents[2] / "examples" / "crane.toml").model_dump(mode="json")
 CRANE["link"] = {"kind": "modbus", "transport": "rtu", "device": "port", "baud": 115200, "command_register": 0}
+BAY = read_toml(BayFile, Path(__file__).parents[2] / "examples" / "bay.toml").model_dump(mode="json")
+BAY["camera"]["source"] = "."
+MASK = cv2.imencode(".png", cv2.fillPoly(np.zeros((100, 200), np.uint8), [np.array(RIM)], 255))[1].tobytes()
 SCENARIO = load_scenario("stack", "0:5").model_dump(mode="json") | {"faults": [{"name": "link-cut"}]}
 YOLO = [[0, 0.2, 0.2, 0.2, 0.2], [0, *(np.divide(RIM, (200, 100)).ravel().tolist())]]
 FILES = {
     "VOC": ("a.xml", labels(), VOC, as_xml),
     "YOLO": ("a.txt", labels(), YOLO, lambda rows: "\n".join(str(row).strip("[]").replace(",", "") for row in rows)),
     "YOLO's classes": ("data.yaml", labels(), {"names": {0: "hole", 1: "truck"}}, yaml.safe_dump),
+    "a split": ("val.txt", labels(), b"images/a.png\r\nb\n", None),
+    "mask": ("a_mask.png", labels(), MASK, None),
     "COCO": ("all.json", labels(), COCO, json.dumps),
     "LabelMe": ("a.json", labels(), LABELME, json.dumps),
     "holes": ("truth.jsonl", labels(), HOLES, json.dumps),
@@ -200,11 +222,16 @@ FILES = {
     "rig": ("rig.toml", load_rig, RIG, as_toml),
     "lens": ("lens.yaml", read_lens, yaml.safe_load(LENS.read_text()), yaml.safe_dump),
     "crane": ("crane.toml", read_config, CRANE, as_toml),
+    "bay": ("bay.toml", read_bay, BAY, as_toml),
     "scenario": ("pick.toml", lambda path: load_scenario(str(path)).for_seed(0), SCENARIO, as_toml),
     "base": ("base.jsonl", read_base, MOVE, json.dumps),
     "translations": ("words.toml", read_messages, {"English": {"de": "Deutsch"}}, as_toml),
     **{f"OpenCV's {kind}": ("lens.yaml", read_lens, opencv_lens(kind), None) for kind in (".yaml", ".xml", ".json")},
     **{kind: ("b.png", picture, saved(kind), None) for kind in ("JPEG", "PNG", "WEBP", "BMP", "TIFF", "PPM")},
+    **{
+        kind: ("a.avi", lambda path: [*video_frames(path, 25)], filmed(kind), None)
+        for kind in ("avi", "matroska", "mp4")
+    },
     "deep PNG": ("b.png", picture, cv2.imencode(".png", np.full((4, 4, 3), 999, np.uint16))[1].tobytes(), None),
     "float TIFF": ("b.tif", picture, cv2.imencode(".tif", np.full((4, 4, 3), 0.5, np.float32))[1].tobytes(), None),
 }
@@ -214,7 +241,7 @@ FILES = {
 def test_a_file(kind, tmp_path):
     name, read, sound, dumps = FILES[kind]
     Image.new("L", (200, 100)).save(tmp_path / "a.png")
-    if kind == "YOLO's classes":
+    if kind in ("YOLO's classes", "a split"):
         (tmp_path / "a.txt").write_text("0 0.2 0.2 0.2 0.2")
     (path := tmp_path / name).write_bytes(dumps(sound).encode() if dumps else sound)
     assert read(path)
@@ -260,6 +287,40 @@ def test_a_boards_size(size, square_mm, charuco):
     with suppress(InputError):
         board = parse_board(size.decode(errors="replace"), square_mm, charuco and charuco.decode(errors="replace"))
         assert np.isfinite(board.points_m).all()
+
+
+OPTIONS = {
+    "campaign pick --sensor model --against absent --wind": "0:20",
+    "tanker check absent/ --rules rules.toml --models absent --order": "1=3,2=1",
+}
+
+
+@pytest.mark.parametrize("words", OPTIONS)
+def test_an_options_value(words, tmp_path, monkeypatch):
+    """A file that is absent ends each command once it has read the option."""
+    monkeypatch.chdir(tmp_path)
+    Path("rules.toml").write_text("[rules]")
+
+    def refusal(value):
+        error = CliRunner().invoke(cli, [*words.split(), value]).exception
+        assert isinstance(error, InputError), error
+        return str(error)
+
+    @fuzz
+    @given(spoilt(OPTIONS[words].encode()))
+    def refused(value):
+        assert refusal(value.decode(errors="replace"))
+
+    assert refusal(OPTIONS[words]).startswith("absent")
+    refused()
+
+
+@fuzz
+@given(spoilt(b"8x23,10x27,20x20,30x30,40x40,50.5x50"))
+def test_a_detectors_anchors(text):
+    order = Order(Path(), None, 1, None, "tiny", 0, 1, anchors=text.decode(errors="replace"))
+    with suppress(InputError):
+        assert np.min(_varied(PRESETS["tiny"]["detector"], order).anchors_px) > 0
 
 
 PART = b"--frame\r\nContent-Type: image/jpeg\r\nX-Timestamp: 1.5\r\n"

@@ -13,6 +13,7 @@ import pytest
 from PIL import Image
 
 from cranepilot.vision.rig import BUILT_IN_RIGS, lens_paths
+from cranepilot.vision.runtime import SHIPPED_MODELS
 
 MANUAL = (Path(__file__).parents[2] / "docs" / "limits.md").read_text()
 # One process takes all the cases, and may grow by less than the 256 MB of the largest picture's pixels.
@@ -31,6 +32,7 @@ def run(folder, words):
 first, *cases = json.load(sys.stdin)
 run(*first)
 import cranepilot.app.running, cranepilot.app.survey.findings, cranepilot.sim.campaign.trial  # before the cap
+import cranepilot.app.depot.service
 size = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
 resource.setrlimit(resource.RLIMIT_AS, (size + 250_000_000,) * 2)
 resource.setrlimit(resource.RLIMIT_CPU, (60, 60))
@@ -39,6 +41,7 @@ for case in cases:
 """
 NOISE = np.random.default_rng(0).integers(256, size=(48, 64, 3), dtype=np.uint8)
 RIG = '[[camera]]\nname = "{}"\nintrinsics = "{}"\nmount = "front"\nposition_m = [0, 0, 1]\nturn_deg = [0, 0, 0]\n'
+MODEL = (SHIPPED_MODELS / "detector.onnx").read_bytes()
 OPENCV = "%YAML:1.0\n---\ncamera_matrix: "
 
 
@@ -79,6 +82,11 @@ PAST_A_LIMIT = {
     "a model's bytes": ("locate --models bad a.png", {"bad/rim.onnx": 1001, "a.png": saved("PNG")}, "1000 MB"),
     "settings": (*given("run --config", "bad.toml", 2), "1 MB"),
     "settings that never end": (*given("run --config", "bad.toml", Path("/dev/zero")), "1 MB"),
+    "a bay's settings": (*given("tanker serve --config", "bad.toml", 2), "1 MB"),
+    "a tanker's pixels": (*given("tanker check", "bad.jpg", jpeg_that_claims(9000, 8000)), "64 megapixels"),
+    "a mask's pixels": (*label("bad_mask.jpg", jpeg_that_claims(9000, 8000)), "64 megapixels"),
+    "a list of classes": (*label("bad/classes.txt", 2), "1 MB"),
+    "a split's list": ("evaluate .", {"a.png": saved("PNG"), "a.txt": "", "bad/val.txt": 501}, "500 MB"),
     "a lens file": (*lens(2), "1 MB"),
     "one picture's labels": (*label("bad.xml", 11), "10 MB"),
     "a set's labels": (*label("bad.json", 501), "500 MB"),
@@ -102,6 +110,8 @@ CUT = {
         for kind in ("jpeg", "png", "webp", "bmp", "tiff", "ppm")
     },
     "cut packed TIFF": (*given("locate", "bad.tif", cut(saved("tiff", compression="tiff_lzw"))), "damaged"),
+    "cut model": ("locate --models bad a.png", {"bad/detector.onnx": cut(MODEL), "a.png": saved("PNG")}, "ONNX"),
+    "cut video": (*given("inspect number", "bad.mp4", b"\0\0\0\x10ftypisom\0\0\0\0\0\1\0\0mdat"), "cut short"),
     "cut rig": (*given("plan --rig", "bad.toml", BUILT_IN_RIGS["corners"].read_text()[:-20]), "not valid TOML"),
     "cut lens": (*lens(lens_paths("corners")["front_left"].read_text().partition("data: [")[0]), "not valid YAML"),
     "cut VOC": (*label("bad.xml", "<annotation><object><na"), "broken label"),

@@ -37,16 +37,20 @@ EXAMPLES = {
     "replay": "move.mcap --check --video move.mp4",
     "scenario": "pick",
     "synth": "--out set --count 2 --jobs 2",
+    "tanker ask": "status --port {deaf} --tries 1 --timeout-s 0.01",
+    "tanker check": "tankers",
+    "tanker demo": "",
     "train": "tiles --network rim --steps 1 --threads 1 --out models",
 }
-IN_REAL_TIME = {"hil"}  # as are the tests that run them anyway
-# These connect to what crane.toml names.
+IN_REAL_TIME = {"hil", "tanker demo"}  # as are the tests that run them anyway
+# These connect to what their settings name.
 CONNECTING = {
     "calibrate mount": ("--dry-run", ["rtsp", "mjpeg", "plc"]),
     "doctor": ("--seconds 1", ["rtsp", "mjpeg", "plc"]),
     "plc monitor": ("", ["plc"]),
     "plc pattern": ("", ["plc"]),
     "run": ("", ["rtsp", "mjpeg", "plc"]),
+    "tanker serve": ("", ["rtsp"]),
 }
 CRANE = """\
 rig = "diagonal"
@@ -57,6 +61,7 @@ camera = [
     {{ name = "rear_right", source = "http://127.0.0.1:{mjpeg}/b", timeout_s = 0.2 }},
 ]
 """
+BAY = 'camera = {{ source = "rtsp://127.0.0.1:{rtsp}/a", timeout_s = 0.2 }}\nlisten = {{ port = 0 }}'
 # FFmpeg's own TCP, and a datagram sent each way that resolvers do, from a child of the command's.
 SURPRISES = {
     "native": "import av; av.open('tcp://127.0.0.1:{}', timeout=0.05)",
@@ -98,7 +103,10 @@ def test_it_connects_to_nothing(command, watch, request):
     if not watch.saw_finish(command):
         (request.getfixturevalue("site") / "brief.toml").write_text("time_limit_s = 1")
         view = request.getfixturevalue("corner_views")[1]["front_left"]
-        done = request.getfixturevalue("cranepilot")(*command.split(), *EXAMPLES[command].format(view=view).split())
+        with socket.socket(type=socket.SOCK_DGRAM) as deaf:
+            deaf.bind(("127.0.0.1", 0))
+            options = EXAMPLES[command].format(view=view, deaf=deaf.getsockname()[1])
+            done = request.getfixturevalue("cranepilot")(*command.split(), *options.split())
         assert done.returncode in (0, 1), done.stderr
     assert watch.saw_finish(command)
 
@@ -106,13 +114,13 @@ def test_it_connects_to_nothing(command, watch, request):
 @pytest.mark.parametrize("command", CONNECTING)
 def test_it_connects_to_just_what_its_settings_name(command, watch, tmp_path):
     options, names = CONNECTING[command]
-    words = [*command.split(), "--config", "crane.toml", *options.split()]
+    words = [*command.split(), "--config", "settings.toml", *options.split()]
     with ExitStack() as stack:
         servers = {
             name: stack.enter_context(socket.create_server(("127.0.0.1", 0))) for name in ("rtsp", "mjpeg", "plc")
         }
         ports = {name: server.getsockname()[1] for name, server in servers.items()}
-        (tmp_path / "crane.toml").write_text(CRANE.format_map(ports))
+        (tmp_path / "settings.toml").write_text((BAY if "tanker" in command else CRANE).format_map(ports))
         watcher, reached = stack.enter_context(watch.watching(words, tmp_path))
         started = [*watcher, sys.executable, "-m", "cranepilot.app", *words]
         with subprocess.Popen(started, cwd=tmp_path, start_new_session=True) as process:
