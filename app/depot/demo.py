@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Generator, Iterator
+from itertools import repeat
 from pathlib import Path
 from typing import NamedTuple
 
@@ -24,9 +25,9 @@ class Step(NamedTuple):
 class _Visit(NamedTuple):
     wrong: bool
     order: Order
-    empty: list[bytes]
-    parked: list[bytes]
-    hooked: list[bytes]
+    empty: Iterator[bytes]
+    parked: Iterator[bytes]
+    hooked: Iterator[bytes]
 
 
 def play(images: Path, seed: int, models: Path | None) -> Generator[Step, None, None]:
@@ -50,7 +51,7 @@ def _is_not_yet_correct(result: Result) -> bool:
 
 
 def _load(client: Client, camera: StagedCamera, load: int, visit: _Visit) -> Iterator[Step]:
-    def watch(scene: str, jpegs: list[bytes], expected: Callable[[Result], bool], words: str = "") -> Step:
+    def watch(scene: str, jpegs: Iterator[bytes], expected: Callable[[Result], bool], words: str = "") -> Step:
         camera.showing, until_s = jpegs, time.monotonic() + _PATIENCE_S
         shown_ms = client.status().time_ms + _UNDER_WAY_MS
         while True:
@@ -64,6 +65,7 @@ def _load(client: Client, camera: StagedCamera, load: int, visit: _Visit) -> Ite
                 return Step(scene, reply, met)
 
     order, camera.showing = visit.order, visit.empty
+    frozen = repeat(next(visit.hooked))
     pairs = tuple(order.compartment_by_arm.items())
     yield Step("The main system starts a load", client.start(load, pairs, order.compartments or 0))
     yield watch("The bay is empty", visit.empty, _is_not_yet_correct)
@@ -72,7 +74,7 @@ def _load(client: Client, camera: StagedCamera, load: int, visit: _Visit) -> Ite
         yield watch("The driver hooks up wrongly", visit.hooked, lambda result: result.verdict == "wrong")
     else:
         yield watch("The driver hooks up as ordered", visit.hooked, lambda result: result.verdict == "correct")
-        yield watch("The camera freezes", visit.hooked[:1], lambda result: result.reason == Doubt.CAMERA, "frozen")
+        yield watch("The camera freezes", frozen, lambda result: result.reason == Doubt.CAMERA, "frozen")
         yield watch("The camera recovers", visit.hooked, lambda result: result.verdict == "correct")
     yield watch("The truck leaves", visit.empty, lambda result: result.reason == Doubt.TRUCK_LEFT)
     yield Step("The main system stops the load", client.command(Kind.STOP, load))

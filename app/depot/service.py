@@ -37,14 +37,15 @@ def serve(settings: BayFile, folder: Path, check: Check, journal: Journal, shoul
     album, log = Album(settings.images, folder, eye.name, time, clock), _Log(journal, bay)
     desk = Desk(settings, bay, album, time, clock, log.say)
     reader = open_reader(eye, eye.size_px, clock, folder)
-    watcher = Watcher(CheckedCamera(reader, eye, None, clock, lambda: reader.problem), check, bay, album)
+    camera, recorded = CheckedCamera(reader, eye, None, clock, lambda: reader.problem), is_recording(eye, folder)
+    watcher = Watcher(camera, check, bay, album, may_loop=recorded)
     sys.setswitchinterval(_SWITCH_S)
     cv2.setNumThreads(0)
     gc.freeze()  # a full collection of all that was imported would hold up a reply
     with _listening(settings.listen) as line, reader, album, watcher:
         host, port = line.getsockname()
         log.say("started", f"Listening on UDP {host}:{port}", host=host, port=port)
-        if is_recording(eye, folder):
+        if recorded:
             log.say("warning", "The camera is a recording, so the verdicts say nothing of any real truck")
         if not eye.check_frozen:
             log.say("warning", "With check_frozen = false, a frozen picture that is encoded anew can pass for live")

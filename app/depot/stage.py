@@ -1,15 +1,15 @@
 """A bay with no depot: a network camera that shows the pictures it is given, and the real service reading it."""
 
-import itertools
 import json
 import subprocess
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Self
 
+import cv2
 import numpy as np
 import tomlkit
 
@@ -21,23 +21,28 @@ from cranepilot.hal.clock import WallClock
 from cranepilot.sim.streams import StreamServer
 
 _CAMERA, _JPEG_QUALITY = "bay", 90
-_EXPOSURES, _NOISE_LEVELS = 5, 2.5
+_NOISE_LEVELS, _NOISE_SHIFT_PX = 2.5, 64
 
 
-def exposures(image: Image) -> list[bytes]:
-    """JPEGs that differ by sensor noise, without which a still scene is rightly called frozen."""
-    random = np.random.default_rng(0)
-    noises = (_NOISE_LEVELS * random.standard_normal((*image.shape[:2], 1), np.float32) for _ in range(_EXPOSURES))
-    return [encoded((image + noise).round().clip(0, 255).astype(np.uint8), _JPEG_QUALITY) for noise in noises]
+def exposures(image: Image) -> Iterator[bytes]:
+    """Endless JPEGs that all differ by sensor noise, without which a still scene is rightly called frozen."""
+    random, (height_px, width_px) = np.random.default_rng(), image.shape[:2]
+    while True:
+        # Drawing noise is slow, so each field of it serves at many offsets.
+        field = random.normal(0, _NOISE_LEVELS, (height_px + _NOISE_SHIFT_PX, width_px + _NOISE_SHIFT_PX, 1))
+        noise = field.round().astype(np.int8).repeat(3, axis=2)
+        for top, left in random.permutation(list(np.ndindex(_NOISE_SHIFT_PX, _NOISE_SHIFT_PX))):
+            noisy = cv2.add(image, noise[top : top + height_px, left : left + width_px], dtype=cv2.CV_8U)
+            yield encoded(noisy, _JPEG_QUALITY)
 
 
 class StagedCamera:
-    """While it is entered as a context, it sends the JPEGs in `showing` round and round. With none it is silent."""
+    """While it is entered as a context, it sends the JPEGs that `showing` yields. With none it is silent."""
 
     def __init__(self, rate_hz: float = 10) -> None:
         self._period_s, self._server = 1 / rate_hz, StreamServer([_CAMERA])
         self.url = self._server.url(_CAMERA)
-        self.showing: Sequence[bytes] = ()
+        self.showing: Iterator[bytes] = iter(())
         self._closing = threading.Event()
         self._thread = threading.Thread(target=self._run, name="staged camera", daemon=True)
 
@@ -53,11 +58,9 @@ class StagedCamera:
 
     def _run(self) -> None:
         clock = WallClock()
-        for count in itertools.count():
-            if self._closing.wait(self._period_s - clock.now_s() % self._period_s):
-                return
-            if showing := self.showing:
-                self._server.publish_jpeg(_CAMERA, showing[count % len(showing)], clock.now_s())
+        while not self._closing.wait(self._period_s - clock.now_s() % self._period_s):
+            if jpeg := next(self.showing, None):
+                self._server.publish_jpeg(_CAMERA, jpeg, clock.now_s())
 
 
 @contextmanager

@@ -6,6 +6,7 @@ import socket
 import threading
 import time
 from contextlib import contextmanager
+from itertools import cycle, islice, repeat
 
 import numpy as np
 import pytest
@@ -104,7 +105,12 @@ def test_the_service_through_lost_repeated_and_random_packets_and_a_camera_outag
         show(showing, 0)
 
         for number, (jpegs, words) in enumerate(
-            [((), "stopped coming"), (showing[:1], "frozen"), (exposures(np.zeros_like(hooked)), "black")]
+            [
+                (iter(()), "stopped coming"),
+                (repeat(next(exposures(hooked))), "frozen"),
+                (cycle(islice(exposures(hooked), 3)), "repeats earlier"),
+                (exposures(np.zeros_like(hooked)), "black"),
+            ]
         ):
             question = pack_request(Request(Kind.RESULT, number, load=7))
             exchange(question)

@@ -38,13 +38,15 @@ class Camera:
 
     problem = ""
 
-    def __init__(self, depot, frozen=False):
-        self.depot, self.frozen, self.count = depot, frozen, 0
+    def __init__(self, depot, loop=2**32):
+        self.depot, self.loop, self.count = depot, loop, 0
 
     def latest(self):
         self.depot.time_s += 0.1
         self.count += 1
-        return StillFrame(PLAIN + np.uint8(0 if self.frozen else self.count % 2), "bay", self.depot.time_s)
+        image = PLAIN.copy()
+        image[0, :4, 0] = list((self.count % self.loop).to_bytes(4))
+        return StillFrame(image, "bay", self.depot.time_s)
 
 
 @pytest.mark.filterwarnings("ignore::pytest.PytestUnhandledThreadExceptionWarning")
@@ -71,11 +73,19 @@ def test_correct_falls_when_detection_fails_dies_or_hangs(depot, failure):
         freed.set()
 
 
-def test_copies_of_a_frame_count_once_though_the_camera_passes_them(depot):
-    camera = Camera(depot, frozen=True)
+@pytest.mark.parametrize(("loop", "reason"), [(1, Doubt.STALE), (2, Doubt.CAMERA), (7, Doubt.CAMERA)])
+def test_copies_of_a_frame_count_once_though_the_camera_passes_them(depot, loop, reason):
+    camera = Camera(depot, loop)
     with Watcher(camera, lambda *_: depot.judgements["correct"], depot.bay, depot.album):
         until(lambda: camera.count > 15)
-        assert (depot.verdict(), depot.bay.frames) == (("unknown", Doubt.STALE), 1)
+        assert depot.verdict() in (("unknown", reason), ("unknown", Doubt.UNWATCHED))
+        assert depot.bay.frames == loop
+
+
+def test_a_recording_may_loop(depot):
+    with Watcher(Camera(depot, 2), lambda *_: depot.judgements["correct"], depot.bay, depot.album, may_loop=True):
+        until(lambda: depot.bay.frames > 9)
+        assert depot.verdict()[0] == "correct"
 
 
 def test_each_change_gets_one_image_which_the_reply_names(depot, tmp_path):
