@@ -29,6 +29,7 @@ class Client:
         except (OSError, TypeError, UnicodeError) as error:
             self._line.close()
             raise InputError(f"cannot reach {self._place}: {error}; give the service's IPv4 address") from error
+        self._own_host = self._line.getsockname()[0]
 
     def __enter__(self) -> Self:
         return self
@@ -90,4 +91,6 @@ class Client:
         return None
 
     def _silence(self) -> NoAnswer:
-        return NoAnswer(f"no answer from {self._place}; check that the service runs, and has this computer as a peer")
+        return NoAnswer(
+            f"no answer from {self._place}; check that the service runs, with {self._own_host} among its peers"
+        )

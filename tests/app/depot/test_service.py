@@ -152,7 +152,7 @@ def test_ask_says_no_when_nobody_answers(cranepilot):
     with udp() as deaf:
         done = cranepilot("tanker", "ask", "status", "--port", deaf.getsockname()[1], "--timeout-s", 0.02, "--tries", 2)
         assert deaf.recv(100) == deaf.recv(100)
-    assert (done.returncode, "no answer" in done.stderr) == (1, True)
+    assert (done.returncode, "no answer" in done.stderr, "with 127.0.0.1 among" in done.stderr) == (1, True, True)
 
 
 @pytest.mark.realtime
