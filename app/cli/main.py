@@ -36,7 +36,7 @@ from cranepilot.app.cli import (
     train,
 )
 from cranepilot.app.cli.common import BAD_INPUT, INTERRUPTED, complain
-from cranepilot.core.errors import InputError
+from cranepilot.core.errors import InputError, is_out_of_memory
 
 _PIPE_CLOSED = 141  # as a shell reports SIGPIPE
 _NO_ROOM = errno.ENOSPC, errno.EDQUOT, errno.EFBIG
@@ -119,10 +119,10 @@ def _interruptible() -> Iterator[list[int]]:
 
 def _as_input_error(error: BaseException) -> InputError:
     """What the user can cure. Any other error is ours, and keeps its traceback."""
+    if is_out_of_memory(error):
+        return InputError("out of memory; give smaller files or fewer jobs, or allow it more memory")
     if isinstance(error, InputError):
         return error
-    if isinstance(error, MemoryError):
-        return InputError("out of memory; give smaller files or fewer jobs, or allow it more memory")
     if isinstance(error, OSError) and error.filename:
         return InputError(f"{error.filename}: {error.strerror}; check the path")
     if isinstance(error, OSError) and error.errno in _NO_ROOM:

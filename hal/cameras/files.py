@@ -15,7 +15,7 @@ from PIL import ExifTags, ImageOps, TiffImagePlugin, UnidentifiedImageError
 from PIL import Image as Pillow
 
 from cranepilot.core.arrays import Image
-from cranepilot.core.errors import InputError
+from cranepilot.core.errors import InputError, is_out_of_memory
 from cranepilot.core.files import read_bytes, replacing
 from cranepilot.hal.cameras.depth import eight_bit
 
@@ -110,6 +110,8 @@ def _opened(path: Path) -> Iterator[tuple[Pillow.Image, bytes]]:
     except UnidentifiedImageError as error:
         raise InputError(f"{path}: not an image; give a JPEG, PNG, WebP, BMP, TIFF or PNM file") from error
     except (OSError, cv2.error, *_MALFORMED) as error:
+        if is_out_of_memory(error):
+            raise MemoryError from error
         raise InputError(f"{path}: the image is damaged ({' '.join(str(error).split())}); copy it again") from error
 
 

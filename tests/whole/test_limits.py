@@ -3,17 +3,22 @@
 import io
 import json
 import os
+import re
 import struct
 import subprocess
 import sys
 from pathlib import Path
 
+import cv2
 import numpy as np
+import onnx.parser
 import pytest
+import torch
 from PIL import Image
 
+from cranepilot.app.cli.main import main
 from cranepilot.vision.rig import BUILT_IN_RIGS, lens_paths
-from cranepilot.vision.runtime import SHIPPED_MODELS
+from cranepilot.vision.runtime import SHIPPED_MODELS, session
 
 MANUAL = (Path(__file__).parents[2] / "docs" / "limits.md").read_text()
 # One process takes all the cases, and may grow by less than the 256 MB of the largest picture's pixels.
@@ -147,3 +152,26 @@ def test_it_is_refused_in_one_line_that_names_the_file(case, endings):
     assert (status, message.count("\n"), "bad" in message) == ("2", 1, True), message
     assert cause in message
     assert case in CUT or cause in MANUAL
+
+
+FILL = onnx.parser.parse_model(
+    '<ir_version: 8, opset_import: ["": 17]> fill (int64[1] shape) => (float[n] full) { full = ConstantOfShape(shape) }'
+)
+# Each asks a library for more memory than there are addresses.
+GREEDY = {
+    "OpenCV": lambda: cv2.resize(NOISE, (2**30, 2**20)),
+    "ONNX Runtime": lambda: session(FILL.SerializeToString(), 1).run(None, {"shape": np.array([2**50])}),
+    "torch": lambda: torch.empty(2**50),
+    "numpy": lambda: np.empty(2**50),
+}
+
+
+@pytest.mark.parametrize("library", GREEDY)
+def test_running_out_of_memory_is_one_message_and_blames_no_file(library, tmp_path, monkeypatch, capsys):
+    (picture := tmp_path / "a.png").write_bytes(saved("PNG"))
+    monkeypatch.setattr("cranepilot.hal.cameras.files._as_bgr", lambda _: GREEDY[library]())
+    monkeypatch.setattr("cranepilot.app.cli.main.signal.signal", lambda *_: None)
+    monkeypatch.setattr(sys, "argv", ["cranepilot", "locate", str(picture)])
+    with pytest.raises(SystemExit, match="2"):
+        main()
+    assert re.fullmatch("cranepilot: out of memory; .*\n", capsys.readouterr().err)
