@@ -43,11 +43,13 @@ def evaluate(
 ) -> None:
     """Measure the networks on labelled images, or a rig's offsets in simulated views."""
     if folder and not rig:
+        from cranepilot.core.files import check_writable
         from cranepilot.vision.labels.folder import read_labelled
 
         if sheet.suffix.lower() not in (".png", ".jpg", ".jpeg"):
             raise InputError(f"{sheet}: --sheet should end in .png or .jpg")
         labelled = read_labelled(folder, label, note, network or "detector")
+        check_writable([sheet], (path for image in labelled for path in (image.path, image.source)))
         if not (images := [image for image in labelled if split in ("all", image.split)]):
             raise InputError(f"{folder}: its {split} split is empty; label more images, or choose another with --split")
         if network:

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from cranepilot.app.cli.common import Json, Label, Seed, emit, note
+from cranepilot.app.cli.common import Json, Label, Seed, emit, note, progress
 from cranepilot.core.errors import InputError
 
 
@@ -58,8 +58,20 @@ def train(
     if network in ("number", "spotter", "characters"):
         sought = "number"
     sets = [read_labelled(folder, label, note, sought) for folder in folders]
+    _read_each([image.path for images in sets for image in images if image.split == "train"])
     from cranepilot.app.training import Order, train_networks
 
     order = Order(out, network, steps, start, preset, seed, threads, backbone, head, box_loss, anchors)
     for job, path in train_networks(sets, order):
         emit({"network": job, "model": str(path), "steps": steps}, f"Wrote {path}", as_json)
+
+
+def _read_each(paths: list[Path]) -> None:
+    """Training reads a picture when it first draws it, so a damaged one could end it hours later."""
+    from cranepilot.app.threads import in_order
+    from cranepilot.app.wiring import inference_threads
+    from cranepilot.hal.cameras.files import read_image
+
+    with progress("Checking the images", len(paths)) as report:
+        for done, _ in enumerate(in_order(lambda path: read_image(path, grey=True), paths, inference_threads()), 1):
+            report(done, "")

@@ -98,6 +98,24 @@ def test_a_disk_that_fills_in_the_middle_of_a_write(words, ending, monkeypatch):
     assert f"cannot write it: {os.strerror(errno.EFBIG)}" in complaints[0]
 
 
+@pytest.mark.parametrize(
+    "words",
+    [
+        "campaign brief.toml --sensor model --runs 1 --junit brief.toml",
+        "evaluate tiles --sheet tiles/train/7-000001.jpg",
+    ],
+)
+def test_an_output_never_replaces_an_input(words, ending):
+    status, (complaint,) = ending(words)
+    assert (status, "this command already uses" in complaint) == (2, True)
+
+
+def test_a_cut_picture_is_refused_before_training_begins(ending, site):
+    os.truncate(picture := site / "tiles/train/7-000003.jpg", picture.stat().st_size // 2)
+    status, (complaint,) = ending("train tiles --steps 1 --threads 1 --out out")
+    assert (status, "7-000003.jpg: the image is damaged" in complaint) == (2, True)
+
+
 def test_a_read_only_folder(tmp_path):
     (tmp_path / "out").mkdir(0o555)
     as_a_user = ["setpriv", "--bounding-set=-dac_override", "--inh-caps=-dac_override"] * (os.geteuid() == 0)
