@@ -14,6 +14,7 @@ from cranepilot.hal.flood import Allowance
 _MOST_FRAMES_PER_S = 150
 NO_ANSWER = "no answer; check the camera and its cable"
 STREAM_ENDED = "the camera ended the stream"
+TOO_LARGE = f"larger than the limit of {MOST_MEGAPIXELS} megapixels"
 
 
 class SourceError(Exception):
@@ -32,7 +33,7 @@ def frame_allowance() -> Allowance:
 
 def check_size(width_px: int, height_px: int) -> None:
     if width_px * height_px > MOST_MEGAPIXELS * 1e6:
-        raise SourceError(f"larger than the limit of {MOST_MEGAPIXELS} megapixels")
+        raise SourceError(TOO_LARGE)
 
 
 class Picture(NamedTuple):
