@@ -91,6 +91,10 @@ def test_a_stopped_run_resumes_to_the_same_model(rendered, tmp_path, monkeypatch
     training.train(run, [rendered], tmp_path / "whole.onnx", lambda *_: None)
     assert steps == [4, 5, 6]
     assert (tmp_path / "resumed.onnx").read_bytes() == (tmp_path / "whole.onnx").read_bytes()
+    checkpoint = training.checkpoint_of(tmp_path / "whole.onnx")
+    checkpoint.write_bytes(checkpoint.read_bytes()[:5000])
+    with pytest.raises(InputError, match=r"whole\.checkpoint: it is damaged"):
+        training.train(run, [rendered], tmp_path / "whole.onnx", stop_at_three)
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """One training loop for every network, with checkpoints."""
 
+import pickle
 import time
 import zlib
 from collections.abc import Callable, Sequence
@@ -80,7 +81,10 @@ def train(run: Run, sets: Sequence[Sequence[LabelledImage]], out: Path, report: 
     names = "".join(f"{image.path.name}{len(image.shapes)}" for images in sets for image in images)
     identity = f"{preset} {run.steps} {run.seed} {bool(run.start)} {zlib.crc32(names.encode(errors='replace'))}"
     if checkpoint.exists():
-        saved = torch.load(checkpoint, device)
+        try:
+            saved = torch.load(checkpoint, device)
+        except (RuntimeError, EOFError, OSError, pickle.UnpicklingError) as error:
+            raise InputError(f"{checkpoint}: it is damaged; delete it to start again") from error
         if saved["identity"] != identity:
             raise InputError(f"{checkpoint}: it is from a run with other data or options; repeat those, or delete it")
         network.load_state_dict(saved["network"])
