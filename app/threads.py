@@ -1,14 +1,23 @@
-"""Several pictures at once. Our networks are so small that this uses the cores far better than one picture can."""
+"""Sharing out the cores. Our networks are so small that several pictures at once use them far better than one can."""
 
+import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
-from cranepilot.app.wiring import inference_threads
-
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")
+# The networks are too small to gain from more.
+_MOST_THREADS = 4
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def inference_threads() -> int:
+    return min(cores(), _MOST_THREADS)
 
 
 def shared_out(pictures: int) -> tuple[int, int]:

@@ -1,25 +1,14 @@
 """The one place that assembles parts from what the user asked for."""
 
-import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from importlib.util import find_spec
 from pathlib import Path
 
+from cranepilot.app.threads import inference_threads
 from cranepilot.core.errors import InputError
 from cranepilot.vision.lockholes.networks import Networks
-
-# The networks are too small to gain from more.
-_MOST_THREADS = 4
-
-
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-def inference_threads() -> int:
-    return min(cores(), _MOST_THREADS)
 
 
 def load_networks(models: str | Path | None, threads: int | None = None) -> Networks:

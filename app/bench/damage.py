@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from cranepilot.app.bench.figure import Figure, median_ms
-from cranepilot.app.wiring import inference_threads
+from cranepilot.app.threads import inference_threads
 from cranepilot.hal.cameras.frame import whole
 from cranepilot.sim.render.studio import Studio
 from cranepilot.sim.synth.scenes import draw_snapshot

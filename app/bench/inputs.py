@@ -75,7 +75,7 @@ def video(folder: Path, seconds: float) -> Words:
     with av.open(clip := BytesIO(), "w", "h264") as container:
         stream = container.add_stream("libx264", _VIDEO_HZ, {"preset": "veryfast"})
         assert isinstance(stream, av.VideoStream)
-        stream.width, stream.height = _VGA_PX
+        stream.codec_context.width, stream.codec_context.height = _VGA_PX
         for shift_px in range(_VIDEO_HZ):
             container.mux(stream.encode(av.VideoFrame.from_ndarray(np.roll(_number(0), shift_px, 0), "bgr24")))
         container.mux(stream.encode())

@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from cranepilot.app.bench.figure import Figure, median_ms
-from cranepilot.app.wiring import can_train, inference_threads
+from cranepilot.app.threads import inference_threads
+from cranepilot.app.wiring import can_train
 from cranepilot.core.errors import InputError
 from cranepilot.hal.cameras.frame import StillFrame, whole
 from cranepilot.sim.render.studio import Studio

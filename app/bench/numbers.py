@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from cranepilot.app.bench.figure import Figure, median_ms
-from cranepilot.app.wiring import inference_threads
+from cranepilot.app.threads import inference_threads
 from cranepilot.sim.synth.lettering import random_number
 from cranepilot.sim.synth.numbers import SIDE_PX, photograph
 from cranepilot.vision.inspection.number import NumberReader

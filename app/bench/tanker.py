@@ -10,8 +10,9 @@ import cv2
 from cranepilot.app.bench.figure import Figure, median_ms
 from cranepilot.app.depot.client import Client, NoAnswer
 from cranepilot.app.depot.stage import StagedCamera, exposures, staged_service
+from cranepilot.app.threads import inference_threads
 from cranepilot.app.timing import Durations
-from cranepilot.app.wiring import can_train, inference_threads
+from cranepilot.app.wiring import can_train
 from cranepilot.core.arrays import Image
 from cranepilot.core.errors import InputError
 from cranepilot.sim.synth.tankers import staged_bay

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from cranepilot.app.wiring import inference_threads
+from cranepilot.app.threads import inference_threads
 from cranepilot.core.errors import InputError
 from cranepilot.hal.cameras.files import list_images, read_image
 from cranepilot.vision.calibration.board import Board

@@ -27,7 +27,8 @@ def bench(
 ) -> None:
     """Time each part and each command on this computer, beside a peer where there is one."""
     from cranepilot.app.bench.lines import LINES
-    from cranepilot.app.wiring import can_train, inference_threads
+    from cranepilot.app.threads import inference_threads
+    from cranepilot.app.wiring import can_train
 
     parts = parts or (["commands"] if only or large else [*_USUAL] if models else [*_USUAL, "commands"])
     if unknown := [part for part in parts if part not in _PARTS]:

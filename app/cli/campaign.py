@@ -1,6 +1,5 @@
 """`cranepilot campaign`."""
 
-import signal
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Literal
@@ -81,8 +80,6 @@ def campaign(
 
     failures = None if no_recordings else Failures(trial.campaign, recordings, note)
 
-    # A build server cancels a job with SIGTERM.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         with reporting(trial, junit, report), progress("Moves", len(trial.seeds)) as advance:
             trial.run(jobs, scheduler, tell, lambda count: advance(count, ""), failures)

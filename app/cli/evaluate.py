@@ -71,7 +71,7 @@ def _boxes(
     as_json: bool,
 ) -> None:
     from cranepilot.app.overlay import box_sheet
-    from cranepilot.app.wiring import inference_threads
+    from cranepilot.app.threads import inference_threads
     from cranepilot.hal.cameras.files import read_image, write_image
     from cranepilot.vision.detector import Detector
     from cranepilot.vision.inspection.damage import DamageFinder

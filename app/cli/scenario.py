@@ -18,7 +18,8 @@ def scenario(
 ) -> None:
     """Write a commented copy of a built-in scenario, to edit."""
     from cranepilot.core.files import creating
-    from cranepilot.sim.campaign.scenario_file import commented_toml, load_scenario
+    from cranepilot.sim.campaign.scenario_file import load_scenario
+    from cranepilot.sim.campaign.scenario_text import commented_toml
     from cranepilot.sim.scenario import BUILT_IN
 
     if name is None and out is None and wind is None:

@@ -47,7 +47,8 @@ def check(
     from cranepilot.app.depot.picture import annotated
     from cranepilot.app.depot.rows import judgement_row, judgement_text
     from cranepilot.app.depot.settings import read_rules
-    from cranepilot.app.wiring import copy_names, inference_threads
+    from cranepilot.app.threads import inference_threads
+    from cranepilot.app.wiring import copy_names
     from cranepilot.hal.cameras.files import list_images, read_image, write_image
     from cranepilot.vision.inspection.hookup import Rules
     from cranepilot.vision.inspection.tanker import TankerChecker
@@ -81,7 +82,7 @@ def serve(
         from cranepilot.app.depot import service
         from cranepilot.app.depot.settings import read_bay
         from cranepilot.app.journal import Journal
-        from cranepilot.app.wiring import inference_threads
+        from cranepilot.app.threads import inference_threads
         from cranepilot.core.files import named_in
         from cranepilot.vision.inspection.tanker import TankerChecker
 

@@ -68,8 +68,7 @@ def train(
 
 def _read_each(paths: list[Path]) -> None:
     """Training reads a picture when it first draws it, so a damaged one could end it hours later."""
-    from cranepilot.app.threads import in_order
-    from cranepilot.app.wiring import inference_threads
+    from cranepilot.app.threads import in_order, inference_threads
     from cranepilot.hal.cameras.files import read_image
 
     with progress("Checking the images", len(paths)) as report:

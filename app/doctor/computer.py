@@ -11,7 +11,7 @@ import numpy as np
 from cranepilot.app.config import Config
 from cranepilot.app.doctor.finding import Finding, judged
 from cranepilot.app.doctor.watching import Watch
-from cranepilot.app.wiring import cores
+from cranepilot.app.threads import cores
 from cranepilot.controller.settings import TICK_S
 from cranepilot.hal.cameras.frame import StillFrame
 from cranepilot.vision.lockholes.geometry import HoleGeometry, aligned_pose

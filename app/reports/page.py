@@ -10,7 +10,7 @@ from cranepilot.app.reports.charts import TOLERANCE_MM, charts
 from cranepilot.app.reports.templates import html_templates
 from cranepilot.app.reports.text import wind_text
 from cranepilot.sim.campaign.figures import Figures, amount, done_first_time
-from cranepilot.sim.campaign.scenario_file import commented_toml
+from cranepilot.sim.campaign.scenario_text import commented_toml
 from cranepilot.sim.campaign.trial import Trial
 from cranepilot.sim.move import MoveResult
 

@@ -39,7 +39,7 @@ def write_video(recording: Recording, path: Path, facing: Facing, on_tick: Calla
                 picture = with_words(draw_corners(shown, facing, _TILE_PX), moment.tick, times_s[index], "recording")
                 frame = av.VideoFrame.from_ndarray(picture, "bgr24")
                 if index == 0:
-                    stream.width, stream.height = frame.width, frame.height
+                    stream.codec_context.width, stream.codec_context.height = frame.width, frame.height
                 frame.pts, frame.time_base, last_slot = slot, Fraction(1, round(1 / TICK_S)), slot
                 video.mux(stream.encode(frame))
             on_tick(index + 1)

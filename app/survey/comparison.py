@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from cranepilot.app.cli.common import progress
-from cranepilot.app.wiring import inference_threads
+from cranepilot.app.threads import inference_threads
 from cranepilot.hal.cameras.files import read_image
 from cranepilot.vision.boxes import overlaps
 from cranepilot.vision.detector import Found

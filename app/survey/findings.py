@@ -8,8 +8,7 @@ from pathlib import Path
 from typing import Protocol
 
 from cranepilot.app.survey.inputs import is_video, video_frames
-from cranepilot.app.threads import in_order, shared_out
-from cranepilot.app.wiring import inference_threads
+from cranepilot.app.threads import in_order, inference_threads, shared_out
 from cranepilot.core.arrays import Floats, Image
 from cranepilot.core.errors import InputError
 from cranepilot.hal.cameras.files import read_image

@@ -72,7 +72,7 @@ class Site:
                 av.open(url, "w", "rtsp", container_options={"rtsp_transport": "tcp"}) as out,
             ):
                 stream = out.add_stream("libx264", rate=20, options=options)
-                stream.width, stream.height = LENS.size_px
+                stream.codec_context.width, stream.codec_context.height = LENS.size_px
                 for count in itertools.count():
                     if self._done.wait(0.05 - (time.monotonic() - started_s) % 0.05):
                         return

@@ -51,7 +51,7 @@ class Kit:
     def h264_stream(self, container, size_px, **options):
         options = {"preset": "veryfast", "tune": "zerolatency", "g": "10", "threads": "1"} | options
         stream = container.add_stream("libx264", rate=20, options=options)
-        stream.width, stream.height = size_px
+        stream.codec_context.width, stream.codec_context.height = size_px
         return stream
 
     def write(self, container, stream, image, index):

@@ -3,7 +3,8 @@ import shutil
 import pytest
 
 from cranepilot.core.errors import InputError
-from cranepilot.sim.campaign.scenario_file import commented_toml, load_scenario
+from cranepilot.sim.campaign.scenario_file import load_scenario
+from cranepilot.sim.campaign.scenario_text import commented_toml
 from cranepilot.sim.campaign.thresholds import Thresholds
 from cranepilot.sim.scenario import BUILT_IN
 from cranepilot.vision.rig import BUILT_IN_RIGS, load_rig

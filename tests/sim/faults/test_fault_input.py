@@ -8,7 +8,8 @@ from cranepilot.core.errors import InputError
 from cranepilot.hal.codec import Sender
 from cranepilot.hal.messages import Command, Job, State, Status
 from cranepilot.sim.campaign.campaign import Campaign
-from cranepilot.sim.campaign.scenario_file import commented_toml, load_scenario
+from cranepilot.sim.campaign.scenario_file import load_scenario
+from cranepilot.sim.campaign.scenario_text import commented_toml
 from cranepilot.sim.faults.link import FaultyLink
 from cranepilot.sim.faults.schedule import Schedule
 from cranepilot.sim.faults.table import Fault
