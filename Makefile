@@ -75,7 +75,7 @@ runs/numbers-%/truth.jsonl: | .venv/.development
 
 tanker: | .venv/.development
 	$(BIN)/cranepilot synth --tankers --seed 1 --count 6000 --out runs/tankers
-	$(BIN)/cranepilot train --preset shipped --network $@ --out runs/models runs/tankers --steps 18000
+	$(BIN)/cranepilot train --preset shipped --network $@ --out runs/models runs/tankers --steps 13000
 
 recogniser: | .venv/.development
 	$(BIN)/pip install --quiet --no-deps --upgrade --target runs/rapidocr rapidocr==3.10.0

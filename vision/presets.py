@@ -145,7 +145,7 @@ _TANKER = DetectorPreset(
     cell_px=96,
     batch=12,
     # Figures do not survive a mirror, and part of one may be part of another.
-    augmentation=Augmentation(zoom=(0.75, 1.3), mirror_share=0, least_shown=0.85, margin_px=45, rare_boxes=True),
+    augmentation=Augmentation(zoom=(0.85, 1.2), mirror_share=0, least_shown=0.85, margin_px=45, rare_boxes=True),
 )
 # As published by Xue, Xiang, Yang and Sun.
 _TANKER_ANCHORS_PX = ((8, 23), (10, 27), (11, 27), (15, 30), (21, 39), (25, 44), (29, 49), (37, 63), (59, 161))
@@ -172,7 +172,7 @@ PRESETS: dict[str, dict[Job, Preset]] = {
         "damage": _vary(
             _DAMAGE, backbone="dinov2", pretrained=True, neck_channels=32, input_px=448, cell_px=224, rate=0.022
         ),
-        "tanker": _vary(_TANKER, stem_channels=16, stage_channels=(32, 64), rate=0.015),
+        "tanker": _vary(_TANKER, stem_channels=16, stage_channels=(48, 96), rate=0.015),
     },
     "paper": {
         "detector": DetectorPreset(
