@@ -18,6 +18,8 @@ MISTAKES = (
     "arm left off",
     "coupler not seated",
 )
+# A coupler that hangs just off its port is the hardest thing to see, so it is half of the mistakes in training.
+TAUGHT_MISTAKES = (*MISTAKES, *MISTAKES[-1:] * 6)
 
 
 @dataclass(frozen=True)
@@ -29,8 +31,8 @@ class Hookup:
     unseated: int | None = None  # this arm hangs just off its port
 
 
-def draw_hookup(random: np.random.Generator, wrong: bool) -> Hookup:
-    mistake = str(random.choice(MISTAKES)) if wrong else None
+def draw_hookup(random: np.random.Generator, wrong: bool, mistakes: tuple[str, ...] = MISTAKES) -> Hookup:
+    mistake = str(random.choice(mistakes)) if wrong else None
     compartments = int(random.integers(2, 7))
     arms, ports = random.permutation(LIQUID_ARMS).tolist(), (1 + random.permutation(compartments)).tolist()
     one_arm = mistake == "arm that is not in the order" or (mistake != "liquid arms crossed" and random.random() < 0.3)

@@ -10,7 +10,7 @@ from cranepilot.core.arrays import Image
 from cranepilot.core.files import replacing
 from cranepilot.core.processes import in_processes
 from cranepilot.hal.cameras.jpeg import encoded
-from cranepilot.sim.bay.hookups import draw_hookup
+from cranepilot.sim.bay.hookups import MISTAKES, TAUGHT_MISTAKES, draw_hookup
 from cranepilot.sim.bay.scene import SIZE_PX, photograph
 from cranepilot.sim.bay.styles import SEEN, UNSEEN
 from cranepilot.sim.scene import WEATHERS
@@ -33,7 +33,8 @@ def write_tankers(folder: Path, count: int, seed: int, unseen: bool, jobs: int |
 
 def _sample(seed: int, unseen: bool, index: int) -> tuple[bytes, Sequence[Shape], str, dict[str, object]]:
     random = np.random.default_rng([seed, index, unseen])
-    hookup, weather = draw_hookup(random, wrong=index % 2 == 1), WEATHERS[random.integers(len(WEATHERS))]
+    hookup = draw_hookup(random, index % 2 == 1, MISTAKES if unseen else TAUGHT_MISTAKES)
+    weather = WEATHERS[random.integers(len(WEATHERS))]
     scene = photograph([seed, index, unseen, 1], hookup, UNSEEN if unseen else SEEN, weather)
     truth: dict[str, object] = {
         "verdict": "wrong" if hookup.mistake else "correct",

@@ -1,7 +1,8 @@
 """A tanker's ports from the detector's boxes: each with its arm and its compartment, where these are beyond doubt."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from statistics import median
 from typing import Literal
 
 import numpy as np
@@ -23,8 +24,11 @@ ARM, COMPARTMENT = "arm_", "compartment_"
 # A box counts from the first score. It is sure from the second, if no other label there has this share of its score.
 LEAST_SCORE, _SURE_SCORE, _RIVAL_SHARE = 0.3, 0.55, 0.35
 LEAST_RIVAL_SCORE = _SURE_SCORE * _RIVAL_SHARE
+_SEATED_SCORE = 0.8  # `correct` rests on these boxes, so they need more
 _SAME_THING_IOU = 0.5
-# How far a plate may be from its port, in heights of the port's box: to the side, and up or down.
+# A coupler's drop below the compartments' plates, over the other ports'. Any lower, it may be hanging off its port.
+_MOST_DROP: dict[PortKind, float] = {"liquid": 1.2, "vapour": 1.4}
+# How far a plate may be from its port, in heights of the port's box: to the side, and upwards.
 _REACH = {ARM: (0.6, 1.3), COMPARTMENT: (0.7, 2.8)}
 _NEARER_SHARE = 0.6  # of the distance to the next port
 
@@ -58,14 +62,17 @@ def read_bay(found: Sequence[Found]) -> Bay:
     plates = _things([own for own in found if own.label.startswith((ARM, COMPARTMENT))])
     on_truck = [own for own in fittings if own.found.label != LOOSE]
     couplers = [own for own in fittings if own.found.label == LOOSE or PORT_LABELS[own.found.label][1]]
-    arms, compartments = _numbers(couplers, plates, ARM), _numbers(on_truck, plates, COMPARTMENT)
-    ports = []
+    arms, compartments = _plates_of(couplers, plates, ARM), _plates_of(on_truck, plates, COMPARTMENT)
+    drops, ports = _drops(on_truck, compartments), []
     for thing in sorted(on_truck, key=lambda own: centre_of(own.found.box_px)[0]):
-        (kind, coupled), compartment = PORT_LABELS[thing.found.label], compartments.get(thing)
-        sure = thing.sure and not (kind == "vapour" and thing in compartments)
-        ports.append(Port(kind, thing.found.box_px, coupled, arms.get(thing), compartment, sure))
-    loose = [arm for own, arm in arms.items() if own.found.label == LOOSE and own.sure and arm is not None]
-    return Bay(tuple(ports), tuple(loose), tuple(own.found for own in (*fittings, *plates)))
+        kind, coupled = PORT_LABELS[thing.found.label]
+        seated = thing.found.score >= _SEATED_SCORE and drops.get(thing, 1) <= _MOST_DROP[kind]
+        sure = thing.sure and (seated or not coupled) and not (kind == "vapour" and thing in compartments)
+        arm, compartment = _number(arms.get(thing)), _number(compartments.get(thing))
+        ports.append(Port(kind, thing.found.box_px, coupled, arm, compartment, sure))
+    loose = [_number(plate) for own, plate in arms.items() if own.found.label == LOOSE and own.sure]
+    found = tuple(own.found for own in (*fittings, *plates))
+    return Bay(tuple(ports), tuple(arm for arm in loose if arm is not None), found)
 
 
 def _things(found: Sequence[Found]) -> list[_Thing]:
@@ -80,18 +87,41 @@ def _things(found: Sequence[Found]) -> list[_Thing]:
     return things
 
 
-def _numbers(bearers: Sequence[_Thing], plates: Sequence[_Thing], prefix: str) -> dict[_Thing, int | None]:
-    """The number on each bearer that has a plate, or None where it is doubtful or could be a neighbour's."""
-    numbers: dict[_Thing, int | None] = {}
+def _plates_of(bearers: Sequence[_Thing], plates: Sequence[_Thing], prefix: str) -> dict[_Thing, Found | None]:
+    """The plate of each bearer that has one, or None where it is doubtful or could be a neighbour's."""
+    borne: dict[_Thing, Found | None] = {}
     boxes_px = np.reshape([own.found.box_px for own in bearers], (-1, 4))
     for plate in (own for own in plates if own.found.label.startswith(prefix)):
-        aside, apart = np.abs(centre_of(plate.found.box_px) - centre_of(boxes_px)).T / size_of(boxes_px)[:, 1]
-        most_aside, most_apart = _REACH[prefix]
-        distances = np.where(apart < most_apart, aside, np.inf)
+        aside, above = (centre_of(boxes_px) - centre_of(plate.found.box_px)).T / size_of(boxes_px)[:, 1]
+        most_aside, most_above = _REACH[prefix]
+        distances = np.where((above > 0) & (above < most_above), np.abs(aside), np.inf)
         if distances.min(initial=np.inf) > most_aside:
             continue
         bearer = bearers[int(distances.argmin())]
-        alone = np.count_nonzero(_NEARER_SHARE * distances <= distances.min()) == 1
-        clear = plate.sure and alone and bearer not in numbers
-        numbers[bearer] = int(plate.found.label.removeprefix(prefix)) if clear else None
-    return numbers
+        if bearer not in borne:
+            alone = np.count_nonzero(_NEARER_SHARE * distances <= distances.min()) == 1
+            borne[bearer] = plate.found if plate.sure and alone else None
+        elif _number(borne[bearer]) != _number(plate.found):
+            borne[bearer] = None
+    return borne
+
+
+def _number(plate: Found | None) -> int | None:
+    return int(plate.label.partition("_")[2]) if plate else None
+
+
+def _drops(ports: Sequence[_Thing], plates: Mapping[_Thing, Found | None]) -> dict[_Thing, float]:
+    """How far each port is below the line of the compartments' plates, over the median of the other numbered ports."""
+    numbered = {port: plate.box_px for port, plate in plates.items() if plate}
+    if len(numbered) < 2:
+        return {}
+    boxes_px = np.array([*numbered.values()])
+    (x_px, y_px), heights_px = centre_of(boxes_px).T, size_of(boxes_px)[:, 1]
+    line = np.polyfit(x_px, y_px, 1)
+    # The row shrinks with distance, but two plates' heights are too rough to tell how much.
+    height = np.polyfit(x_px, heights_px, min(1, len(numbered) - 2))
+    drops = {}
+    for port in ports:
+        x, y = centre_of(port.found.box_px)
+        drops[port] = (y - np.polyval(line, x)) / np.polyval(height, x)
+    return {port: float(drops[port] / median(drops[own] for own in numbered if own is not port)) for port in ports}

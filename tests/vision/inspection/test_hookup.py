@@ -110,6 +110,27 @@ def test_a_port_beyond_the_first_or_last_number_gives_away_a_misreading(mirrored
         assert said([*found, box("liquid_port", 600, 400, 60, score)], ORDER) == ("correct", Reason.OK)
 
 
+@pytest.mark.parametrize(
+    ("label", "x", "y", "score", "said"),
+    [
+        ("coupler_on_liquid", 340, 310, 0.95, "correct"),
+        ("coupler_on_liquid", 340, 325, 0.95, "unknown"),
+        ("coupler_on_vapour", 100, 325, 0.95, "correct"),
+        ("coupler_on_vapour", 100, 345, 0.95, "unknown"),
+        ("coupler_on_vapour", 100, 300, 0.7, "unknown"),
+    ],
+)
+def test_a_coupler_that_is_low_or_faint_may_hang_off_its_port(label, x, y, score, said):
+    arm = "arm_0" if x == 100 else "arm_2"
+    others = [own for own in without(boxes(RIGHT), arm) if tuple(own.box_px[:2]) != (x - 30, 270)]
+    assert verdict([*others, box(label, x, y, 60, score), box(arm, x - 5, y - 50, 30)])[0] == said
+
+
+def test_lettering_under_a_port_and_a_plate_seen_twice_raise_no_doubt():
+    for more in (box("compartment_4", 180, 380, 30), box("compartment_1", 185, 220, 40, 0.35)):
+        assert verdict([*boxes(RIGHT), more]) == ("correct", Reason.OK)
+
+
 def test_every_misplaced_arm_is_pointed_out():
     judgement = judge(read_bay(boxes({0: 0, 1: 3, 2: 1})), Rules(), ORDER)
     assert [port.arm for port in judgement.misplaced] == [2, 1]
