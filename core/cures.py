@@ -16,6 +16,7 @@ Place = tuple[str, ...]
 _PLAIN = {
     "missing": "missing; add it",
     "model_type": "should hold keys and values",
+    "tuple_type": "should be a list; put it in [ ]",
     "bool_parsing": "should be true or false",
     "string_type": "should be text; put it in quotes",
     "string_too_short": "empty; give it a value",
