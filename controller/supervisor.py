@@ -181,11 +181,13 @@ class Supervisor:
 
     def _vision_notices(self, track: Track, forecast_mm: float, camera_problem: str) -> Iterator[Notice]:
         settings, state = self._settings, self.machine.state
+        notices: list[Notice] = []
         if state is State.ACQUIRE:
-            notices = doubts.while_searching(settings, track, camera_problem, self._stage_s)
-        else:
+            notices += doubts.while_searching(settings, track, camera_problem, self._stage_s)
+        # The drives must not start if a failed camera would stop them a tick later.
+        if state is not State.ACQUIRE or (self._auto and camera_problem and track.settled):
             seating = self._now_s - self._pressed_s <= _SEATING_S
-            notices = doubts.while_tracking(settings, state, track, camera_problem, forecast_mm, seating)
+            notices += doubts.while_tracking(settings, state, track, camera_problem, forecast_mm, seating)
         for notice in notices:
             # A hold ends by itself, which must not follow a camera's failure.
             failed = self._auto and camera_problem and notice.action is Action.HOLD

@@ -67,6 +67,13 @@ def test_cameras_that_come_back_start_nothing():
     assert ticks[-1].time_s >= 6
 
 
+@pytest.mark.parametrize("name", ["camera-frozen", "camera-late"])
+def test_the_drives_do_not_start_after_a_needed_camera_failed_in_the_search(name):
+    result, ticks = move({"name": name, "state": "acquire", "after_s": 0.1}, rig="diagonal")
+    assert (result.states, ticks[-1].command.event) == (("idle", "acquire", "fault"), Event.CAMERAS_LOST)
+    assert result.stop_ms == 0
+
+
 def test_frozen_pixels_are_noticed_by_the_checks_that_production_uses(networks):
     scenario = Scenario(rig="diagonal", faults=[{"name": "cameras-frozen", "after_s": 1.5}], time_limit_s=2.2)
     ticks = []
