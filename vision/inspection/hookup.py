@@ -167,7 +167,17 @@ def _doubts(bay: Bay, rules: Rules, order: Order | None, required: list[int]) ->
     row = [port.compartment for port in bay.ports if port.kind == "liquid" and (port.sure or port.compartment)]
     if order and not (all_seen or any(_counts_up([0, *way, (most or MOST_NUMBER) + 1]) for way in (row, row[::-1]))):
         yield Reason.CONTRADICTION, "The compartments' numbers leave no room for every port in the row"
+    if any(port.coupled and port.kind == "vapour" and _could_be_liquid(port, bay, most) for port in bay.ports):
+        yield Reason.CONTRADICTION, "The vapour port is where a compartment that is not in view would be"
     for arm in rules.arms:
         if arm not in required and arm not in bay.loose_arms and not all_seen:
             why = "not every port is in view" if most else "the order omits how many there are"
             yield Reason.IDLE_ARM_NOT_SEEN, f"Idle arm {arm} could be on a hidden port: {why}"
+
+
+def _could_be_liquid(vapour: Port, bay: Bay, compartments: int | None) -> bool:
+    """Whether the numbers have one to spare at its place in the row. With no count, none is past the highest seen."""
+    row = [port.compartment for port in bay.ports if port is vapour or (port.kind == "liquid" and port.sure)]
+    numbers = [number for number in row if number is not None]
+    last = compartments or max(numbers, default=0)
+    return bool(numbers) and any(_counts_up([0, *way, last + 1]) for way in (row, row[::-1]))
