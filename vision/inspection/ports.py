@@ -24,10 +24,11 @@ ARM, COMPARTMENT = "arm_", "compartment_"
 # A box counts from the first score. It is sure from the second, if no other label there has this share of its score.
 LEAST_SCORE, _SURE_SCORE, _RIVAL_SHARE = 0.3, 0.55, 0.35
 LEAST_RIVAL_SCORE = _SURE_SCORE * _RIVAL_SHARE
-_SEATED_SCORE = 0.8  # `correct` rests on these boxes, so they need more
+_SEATED_SCORE = 0.7  # `correct` rests on these boxes, so they need more
 _SAME_THING_IOU = 0.5
 # A coupler's drop below the compartments' plates, over the other ports'. Any lower, it may be hanging off its port.
 _MOST_DROP: dict[PortKind, float] = {"liquid": 1.2, "vapour": 1.4}
+_FREE_DROPS = (0.0, 2.0)  # beyond these, what looks like a free port is a lamp, a hatch or a wheel's hub
 # How far a plate may be from its port, in heights of the port's box: to the side, and upwards.
 _REACH = {ARM: (0.6, 1.3), COMPARTMENT: (0.7, 2.8)}
 _NEARER_SHARE = 0.6  # of the distance to the next port
@@ -66,7 +67,10 @@ def read_bay(found: Sequence[Found]) -> Bay:
     drops, ports = _drops(on_truck, compartments), []
     for thing in sorted(on_truck, key=lambda own: centre_of(own.found.box_px)[0]):
         kind, coupled = PORT_LABELS[thing.found.label]
-        seated = thing.found.score >= _SEATED_SCORE and drops.get(thing, 1) <= _MOST_DROP[kind]
+        drop = drops.get(thing, 1)
+        if not (coupled or _FREE_DROPS[0] < drop < _FREE_DROPS[1]):
+            continue
+        seated = thing.found.score >= _SEATED_SCORE and drop <= _MOST_DROP[kind]
         sure = thing.sure and (seated or not coupled) and not (kind == "vapour" and thing in compartments)
         arm, compartment = _number(arms.get(thing)), _number(compartments.get(thing))
         ports.append(Port(kind, thing.found.box_px, coupled, arm, compartment, sure))

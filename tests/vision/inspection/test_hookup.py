@@ -117,7 +117,7 @@ def test_a_port_beyond_the_first_or_last_number_gives_away_a_misreading(mirrored
         ("coupler_on_liquid", 340, 325, 0.95, "unknown"),
         ("coupler_on_vapour", 100, 325, 0.95, "correct"),
         ("coupler_on_vapour", 100, 345, 0.95, "unknown"),
-        ("coupler_on_vapour", 100, 300, 0.7, "unknown"),
+        ("coupler_on_vapour", 100, 300, 0.65, "unknown"),
     ],
 )
 def test_a_coupler_that_is_low_or_faint_may_hang_off_its_port(label, x, y, score, said):
@@ -126,9 +126,22 @@ def test_a_coupler_that_is_low_or_faint_may_hang_off_its_port(label, x, y, score
     assert verdict([*others, box(label, x, y, 60, score), box(arm, x - 5, y - 50, 30)])[0] == said
 
 
-def test_lettering_under_a_port_and_a_plate_seen_twice_raise_no_doubt():
-    for more in (box("compartment_4", 180, 380, 30), box("compartment_1", 185, 220, 40, 0.35)):
-        assert verdict([*boxes(RIGHT), more]) == ("correct", Reason.OK)
+@pytest.mark.parametrize(
+    "more",
+    [box("compartment_4", 180, 380, 30), box("compartment_1", 185, 220, 40, 0.35), box("vapour_port", 500, 90, 60)],
+    ids=["lettering under a port", "a plate seen twice", "a lamp above the row"],
+)
+def test_clutter_raises_no_doubt(more):
+    assert verdict([*boxes(RIGHT), more]) == ("correct", Reason.OK)
+
+
+@pytest.mark.parametrize(
+    ("made", "order"), [({0: 2, 1: 1, 2: 3}, Order({1: 1, 2: 3})), ({0: 3, 1: 1, 2: 2}, Order({1: 1, 2: 2}, 3))]
+)
+def test_a_liquid_port_with_a_hidden_plate_does_not_pass_for_the_vapour_port(made, order):
+    x, found = 100 + 80 * made[0], without(boxes(made), "vapour_port", f"compartment_{made[0]}")
+    found = [own for own in found if tuple(own.box_px[:2]) != (x - 30, 270)]
+    assert verdict([*found, box("coupler_on_vapour", x, 300, 60)], order) == ("unknown", Reason.CONTRADICTION)
 
 
 def test_every_misplaced_arm_is_pointed_out():
