@@ -33,6 +33,7 @@ def write_video(recording: Recording, path: Path, facing: Facing, on_tick: Calla
     with replacing(path) as scratch, scratch.open("wb") as file, av.open(file, "w", path.suffix[1:].lower()) as video:
         stream, last_slot = video.add_stream(codec, round(1 / TICK_S), options), -1
         assert isinstance(stream, av.VideoStream)
+        stream.codec_context.thread_type = "FRAME"  # so that it encodes while the next picture is drawn
         for index, moment in enumerate(recording):
             shown = close_ups.update(moment.tick, moment.frames, moment.outlines_px)
             if (slot := round(times_s[index] / TICK_S)) > last_slot:
