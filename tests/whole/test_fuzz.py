@@ -299,7 +299,7 @@ OPTIONS = {
 def test_an_options_value(words, tmp_path, monkeypatch):
     """A file that is absent ends each command once it has read the option."""
     monkeypatch.chdir(tmp_path)
-    Path("rules.toml").write_text("[rules]")
+    Path("rules.toml").write_text("[rules.arms]\n0 = 'vapour'\n1 = 'liquid'\n2 = 'liquid'")
 
     def refusal(value):
         error = CliRunner().invoke(cli, [*words.split(), value]).exception

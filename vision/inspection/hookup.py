@@ -161,7 +161,7 @@ def _doubts(bay: Bay, rules: Rules, order: Order | None, required: list[int]) ->
     # A liquid port that is taken for the vapour port leaves one vapour port too many.
     if sum(port.kind == "vapour" for port in bay.ports) > max(1, list(rules.arms.values()).count("vapour")):
         yield Reason.CONTRADICTION, "More ports look like vapour ports than there are vapour arms"
-    seen, most = {port.compartment for port in bay.ports if port.sure}, order and order.compartments
+    seen, most = {port.compartment for port in bay.ports if port.sure}, order.compartments if order else None
     all_seen = most and seen >= set(range(1, most + 1))
     # A misread plate can leave a port before the first number, or after the last.
     row = [port.compartment for port in bay.ports if port.kind == "liquid" and (port.sure or port.compartment)]

@@ -28,7 +28,8 @@ _SEATED_SCORE = 0.7  # `correct` rests on these boxes, so they need more
 _SAME_THING_IOU = 0.5
 # A coupler's drop below the compartments' plates, over the other ports'. Any lower, it may be hanging off its port.
 _MOST_DROP: dict[PortKind, float] = {"liquid": 1.2, "vapour": 1.4}
-_FREE_DROPS = (0.0, 2.0)  # beyond these, what looks like a free port is a lamp, a hatch or a wheel's hub
+_LEAST_DROP = 0.2
+_MOST_STEP = 1.1  # down from the nearest liquid port, in heights of the coupler's box. This needs no plates
 # How far a plate may be from its port, in heights of the port's box: to the side, and upwards.
 _REACH = {ARM: (0.6, 1.3), COMPARTMENT: (0.7, 2.8)}
 _NEARER_SHARE = 0.6  # of the distance to the next port
@@ -67,10 +68,8 @@ def read_bay(found: Sequence[Found]) -> Bay:
     drops, ports = _drops(on_truck, compartments), []
     for thing in sorted(on_truck, key=lambda own: centre_of(own.found.box_px)[0]):
         kind, coupled = PORT_LABELS[thing.found.label]
-        drop = drops.get(thing, 1)
-        if not (coupled or _FREE_DROPS[0] < drop < _FREE_DROPS[1]):
-            continue
-        seated = thing.found.score >= _SEATED_SCORE and drop <= _MOST_DROP[kind]
+        in_row = _LEAST_DROP < drops.get(thing, 1) <= _MOST_DROP[kind] and _step(thing, on_truck) <= _MOST_STEP
+        seated = in_row and thing.found.score >= _SEATED_SCORE
         sure = thing.sure and (seated or not coupled) and not (kind == "vapour" and thing in compartments)
         arm, compartment = _number(arms.get(thing)), _number(compartments.get(thing))
         ports.append(Port(kind, thing.found.box_px, coupled, arm, compartment, sure))
@@ -117,15 +116,22 @@ def _number(plate: Found | None) -> int | None:
 def _drops(ports: Sequence[_Thing], plates: Mapping[_Thing, Found | None]) -> dict[_Thing, float]:
     """How far each port is below the line of the compartments' plates, over the median of the other numbered ports."""
     numbered = {port: plate.box_px for port, plate in plates.items() if plate}
-    if len(numbered) < 2:
-        return {}
-    boxes_px = np.array([*numbered.values()])
+    boxes_px = np.reshape([*numbered.values()], (-1, 4))
     (x_px, y_px), heights_px = centre_of(boxes_px).T, size_of(boxes_px)[:, 1]
+    if len(numbered) < 2 or np.ptp(x_px) < heights_px.min():
+        return {}
     line = np.polyfit(x_px, y_px, 1)
     # The row shrinks with distance, but two plates' heights are too rough to tell how much.
     height = np.polyfit(x_px, heights_px, min(1, len(numbered) - 2))
     drops = {}
     for port in ports:
         x, y = centre_of(port.found.box_px)
-        drops[port] = (y - np.polyval(line, x)) / np.polyval(height, x)
+        drops[port] = (y - np.polyval(line, x)) / max(np.polyval(height, x), 0.7 * heights_px.min())
     return {port: float(drops[port] / median(drops[own] for own in numbered if own is not port)) for port in ports}
+
+
+def _step(port: _Thing, ports: Sequence[_Thing]) -> float:
+    """How far it is below the nearest sure liquid port to either side, in its own heights."""
+    others = [own for own in ports if own is not port and own.sure and PORT_LABELS[own.found.label][0] == "liquid"]
+    steps_px = [centre_of(port.found.box_px) - centre_of(own.found.box_px) for own in others]
+    return float(min(steps_px, key=lambda step_px: abs(step_px[0]), default=(0, 0))[1] / size_of(port.found.box_px)[1])

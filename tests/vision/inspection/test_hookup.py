@@ -83,6 +83,7 @@ def test_no_wrong_hookup_passes_whatever_is_hidden(order):
         ([*boxes(RIGHT), box("loose_coupler", 180, 300, 60, 0.4)], Reason.COUPLER_UNCLEAR),
         ([*boxes(RIGHT), box("compartment_4", 105, 200, 30)], Reason.COUPLER_UNCLEAR),
         ([*boxes(RIGHT), box("vapour_port", 500, 300, 60)], Reason.CONTRADICTION),
+        ([*boxes(RIGHT), box("vapour_port", 100, 195, 60)], Reason.CONTRADICTION),
         ([*without(boxes(RIGHT), "arm_2"), box("arm_1", 335, 250, 30)], Reason.CONTRADICTION),
         ([*without(boxes(RIGHT), "compartment_2"), box("compartment_3", 265, 200, 30)], Reason.CONTRADICTION),
         (
@@ -117,6 +118,7 @@ def test_a_port_beyond_the_first_or_last_number_gives_away_a_misreading(mirrored
         ("coupler_on_liquid", 340, 325, 0.95, "unknown"),
         ("coupler_on_vapour", 100, 325, 0.95, "correct"),
         ("coupler_on_vapour", 100, 345, 0.95, "unknown"),
+        ("coupler_on_vapour", 100, 100, 0.95, "unknown"),
         ("coupler_on_vapour", 100, 300, 0.65, "unknown"),
     ],
 )
@@ -128,8 +130,8 @@ def test_a_coupler_that_is_low_or_faint_may_hang_off_its_port(label, x, y, score
 
 @pytest.mark.parametrize(
     "more",
-    [box("compartment_4", 180, 380, 30), box("compartment_1", 185, 220, 40, 0.35), box("vapour_port", 500, 90, 60)],
-    ids=["lettering under a port", "a plate seen twice", "a lamp above the row"],
+    [box("compartment_4", 180, 380, 30), box("compartment_1", 185, 220, 40, 0.35)],
+    ids=["lettering under a port", "a plate seen twice"],
 )
 def test_clutter_raises_no_doubt(more):
     assert verdict([*boxes(RIGHT), more]) == ("correct", Reason.OK)
@@ -142,6 +144,19 @@ def test_a_liquid_port_with_a_hidden_plate_does_not_pass_for_the_vapour_port(mad
     x, found = 100 + 80 * made[0], without(boxes(made), "vapour_port", f"compartment_{made[0]}")
     found = [own for own in found if tuple(own.box_px[:2]) != (x - 30, 270)]
     assert verdict([*found, box("coupler_on_vapour", x, 300, 60)], order) == ("unknown", Reason.CONTRADICTION)
+
+
+def test_a_low_coupler_is_doubted_on_a_truck_without_plates():
+    liquid = without(boxes({1: 1, 2: 2}, 2), "vapour_port", "compartment_1", "compartment_2")
+    for y, said in ((310, "correct"), (420, "unknown")):
+        assert verdict([*liquid, box("coupler_on_vapour", 100, y, 60), box("arm_0", 95, y - 50, 30)], None)[0] == said
+
+
+@pytest.mark.filterwarnings("error")
+def test_numbered_ports_above_each_other_give_no_line():
+    found = [box("liquid_port", 0, y, 60) for y in (300, 600)]
+    found += [box("compartment_1", 0, 200, 30), box("compartment_2", 0, 500, 30)]
+    assert len(read_bay(found).ports) == 2
 
 
 def test_every_misplaced_arm_is_pointed_out():
