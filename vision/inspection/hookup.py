@@ -122,6 +122,11 @@ def _counts_up(row: Sequence[int | None]) -> bool:
     return all(a <= b for a, b in pairwise(number - place for place, number in enumerate(row) if number is not None))
 
 
+def _fits(row: Sequence[int | None], last: int) -> bool:
+    """Whether every port can have a number from 1 to `last`, counting from either end."""
+    return any(_counts_up([0, *way, last + 1]) for way in (row, row[::-1]))
+
+
 def _misplaced(bay: Bay, rules: Rules, order: Order | None, required: list[int]) -> Iterator[tuple[Port, Finding]]:
     wanted, source = (order.compartment_by_arm, "order") if order else ({}, "rules")
     for port in bay.ports:
@@ -161,11 +166,12 @@ def _doubts(bay: Bay, rules: Rules, order: Order | None, required: list[int]) ->
     # A liquid port that is taken for the vapour port leaves one vapour port too many.
     if sum(port.kind == "vapour" for port in bay.ports) > max(1, list(rules.arms.values()).count("vapour")):
         yield Reason.CONTRADICTION, "More ports look like vapour ports than there are vapour arms"
-    seen, most = {port.compartment for port in bay.ports if port.sure}, order.compartments if order else None
+    seen = {port.compartment for port in bay.ports if port.sure}
+    most = order.compartments if order else None
     all_seen = most and seen >= set(range(1, most + 1))
     # A misread plate can leave a port before the first number, or after the last.
     row = [port.compartment for port in bay.ports if port.kind == "liquid" and (port.sure or port.compartment)]
-    if order and not (all_seen or any(_counts_up([0, *way, (most or MOST_NUMBER) + 1]) for way in (row, row[::-1]))):
+    if order and not (all_seen or _fits(row, most or MOST_NUMBER)):
         yield Reason.CONTRADICTION, "The compartments' numbers leave no room for every port in the row"
     if any(port.coupled and port.kind == "vapour" and _could_be_liquid(port, bay, most) for port in bay.ports):
         yield Reason.CONTRADICTION, "The vapour port is where a compartment that is not in view would be"
@@ -179,5 +185,4 @@ def _could_be_liquid(vapour: Port, bay: Bay, compartments: int | None) -> bool:
     """Whether the numbers have one to spare at its place in the row. With no count, none is past the highest seen."""
     row = [port.compartment for port in bay.ports if port is vapour or (port.kind == "liquid" and port.sure)]
     numbers = [number for number in row if number is not None]
-    last = compartments or max(numbers, default=0)
-    return bool(numbers) and any(_counts_up([0, *way, last + 1]) for way in (row, row[::-1]))
+    return bool(numbers) and _fits(row, compartments or max(numbers))

@@ -29,6 +29,7 @@ _SAME_THING_IOU = 0.5
 # A coupler's drop below the compartments' plates, over the other ports'. Any lower, it may be hanging off its port.
 _MOST_DROP: dict[PortKind, float] = {"liquid": 1.2, "vapour": 1.4}
 _LEAST_DROP = 0.2
+_LEAST_HEIGHT_SHARE = 0.7  # of the smallest plate, since a line through their heights may reach zero
 _MOST_STEP = 1.1  # down from the nearest liquid port, in heights of the coupler's box. This needs no plates
 # How far a plate may be from its port, in heights of the port's box: to the side, and upwards.
 _REACH = {ARM: (0.6, 1.3), COMPARTMENT: (0.7, 2.8)}
@@ -68,9 +69,10 @@ def read_bay(found: Sequence[Found]) -> Bay:
     drops, ports = _drops(on_truck, compartments), []
     for thing in sorted(on_truck, key=lambda own: centre_of(own.found.box_px)[0]):
         kind, coupled = PORT_LABELS[thing.found.label]
-        in_row = _LEAST_DROP < drops.get(thing, 1) <= _MOST_DROP[kind] and _step(thing, on_truck) <= _MOST_STEP
-        seated = in_row and thing.found.score >= _SEATED_SCORE
-        sure = thing.sure and (seated or not coupled) and not (kind == "vapour" and thing in compartments)
+        sure = thing.sure and not (kind == "vapour" and thing in compartments)
+        if sure and coupled:
+            in_row = _LEAST_DROP < drops.get(thing, 1) <= _MOST_DROP[kind] and _step(thing, on_truck) <= _MOST_STEP
+            sure = in_row and thing.found.score >= _SEATED_SCORE
         arm, compartment = _number(arms.get(thing)), _number(compartments.get(thing))
         ports.append(Port(kind, thing.found.box_px, coupled, arm, compartment, sure))
     loose = [_number(plate) for own, plate in arms.items() if own.found.label == LOOSE and own.sure]
@@ -126,7 +128,7 @@ def _drops(ports: Sequence[_Thing], plates: Mapping[_Thing, Found | None]) -> di
     drops = {}
     for port in ports:
         x, y = centre_of(port.found.box_px)
-        drops[port] = (y - np.polyval(line, x)) / max(np.polyval(height, x), 0.7 * heights_px.min())
+        drops[port] = (y - np.polyval(line, x)) / max(np.polyval(height, x), _LEAST_HEIGHT_SHARE * heights_px.min())
     return {port: float(drops[port] / median(drops[own] for own in numbered if own is not port)) for port in ports}
 
 
