@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from cranepilot.core.arrays import Floats, Image
+from cranepilot.hal.cameras.jpeg import decoded, encoded
 
 _LEVELS = np.arange(256) / 255
 _GRAIN = np.random.default_rng(0).standard_normal((1024, 1024, 3), dtype=np.float32)
@@ -51,8 +52,7 @@ def restyle(image: Image, random: np.random.Generator, magnification: float = 1.
     x, y = random.integers(len(_GRAIN) - small, size=2)
     spoilt = (coarse + _GRAIN[y : y + small, x : x + small] * (8 * chances[6] ** 2)).clip(0, 255).astype(np.uint8)
     if chances[7] < 0.7:
-        encoded = cv2.imencode(".jpg", spoilt, [cv2.IMWRITE_JPEG_QUALITY, int(random.integers(55, 96))])[1]
-        spoilt = np.asarray(cv2.imdecode(encoded, cv2.IMREAD_COLOR))
+        spoilt = decoded(encoded(spoilt, int(random.integers(55, 96))))
     flaws = cv2.resize(spoilt.astype(np.float32) - coarse, (side, side), interpolation=cv2.INTER_LINEAR)
     restyled: Image = (image + flaws + 0.5).clip(0, 255).astype(np.uint8)
     return restyled
